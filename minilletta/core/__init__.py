@@ -1,0 +1,1 @@
+"""What every version shares: messages, tools, the conversation log and the loop."""

@@ -1,0 +1,119 @@
+"""A conversation: a log that only grows, and the part of it that the model still sees."""
+
+import mmap
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from minilletta.core.clock import Clock
+from minilletta.core.messages import Message, Role
+from minilletta.core.storage import Record, locked
+
+
+class ContextList(Record):
+    """context.json. It is written after the log, so it may be a message behind."""
+
+    in_context_ids: list[str]
+    through_id: str | None = None  # the newest logged message when the list was written
+
+
+def parse_line(line: bytes) -> Message | None:
+    """The message on one line of a log, or None if the line is blank or damaged."""
+    try:
+        return Message.model_validate_json(line.decode("utf-8-sig"))
+    except (UnicodeDecodeError, ValidationError):
+        return None
+
+
+class Conversation:
+    """Holds nothing in memory, so it always sees what other processes have written."""
+
+    def __init__(self, folder: Path, clock: Clock) -> None:
+        self.id = folder.name
+        self.folder = folder
+        self.clock = clock
+        self.log_path = folder / "messages.jsonl"
+        self.context_path = folder / "context.json"
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Held for a whole turn, so that two turns never interleave their messages."""
+        return locked(self.folder / ".lock", f"conversation {self.id!r}")
+
+    def messages(self) -> list[Message]:
+        """The whole log, oldest first."""
+        return list(self.newest_first())[::-1]
+
+    def newest_first(self) -> Iterator[Message]:
+        """The log from its end. A caller that stops early pays only for what it has read."""
+        return filter(None, map(parse_line, self._lines_backwards()))
+
+    def context(self) -> list[Message]:
+        """The messages that go into the next request."""
+        listed = ContextList.load_or_discard(self.context_path)
+        if listed is None:
+            return self.messages()
+        wanted = set(listed.in_context_ids)
+        found: dict[str, Message] = {}
+        unlisted: list[Message] = []
+        reached_list = False
+        for message in self.newest_first():
+            reached_list = reached_list or message.id == listed.through_id or message.id in wanted
+            if message.id in wanted:
+                found[message.id] = message
+            # An unlisted summary is from a compaction that died before it could evict anything.
+            elif not reached_list and message.kind != "summary":
+                unlisted.append(message)
+            if reached_list and len(found) == len(wanted):
+                break
+        return [found[id] for id in listed.in_context_ids if id in found] + unlisted[::-1]
+
+    def add(self, role: Role, content: str, **fields: Any) -> Message:
+        """Log a new message and put it at the end of the context."""
+        context = self.context()
+        message = self.append_to_log(role, content, **fields)
+        self.set_context([*context, message])
+        return message
+
+    def append_to_log(self, role: Role, content: str, **fields: Any) -> Message:
+        message = Message(
+            id=self.clock.new_id("msg"),
+            role=role,
+            content=content.encode(errors="replace").decode(),  # JSON has no lone surrogates
+            created_at=self.clock.now(),
+            **fields,
+        )
+        ends_cleanly = next(self._lines_backwards(), b"\n").endswith(b"\n")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self.log_path.open("ab") as log:
+            log.write((b"" if ends_cleanly else b"\n") + message.to_json().encode() + b"\n")
+            log.flush()
+            os.fsync(log.fileno())
+        return message
+
+    def set_context(self, messages: list[Message]) -> None:
+        listed = ContextList.load_or_discard(self.context_path) or ContextList(in_context_ids=[])
+        listed.in_context_ids = [message.id for message in messages]
+        listed.through_id = next((message.id for message in self.newest_first()), None)
+        listed.save(self.context_path)
+
+    def ends_in_damage(self) -> bool:
+        """Whether the last line is unreadable, as it is after a crash in the middle of a write."""
+        last_line = next(self._lines_backwards(), b"")
+        return bool(last_line.strip()) and parse_line(last_line) is None
+
+    def _lines_backwards(self) -> Iterator[bytes]:
+        if not self.log_path.exists() or not self.log_path.stat().st_size:
+            return
+        with (
+            self.log_path.open("rb") as log,
+            mmap.mmap(log.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        ):
+            end = len(data)
+            while end:
+                start = data.rfind(b"\n", 0, end - 1) + 1
+                yield data[start:end]
+                end = start

@@ -1,0 +1,7 @@
+"""Hard limits, set well above real use, so that absurd input is refused before it costs much."""
+
+MAX_MESSAGE_CHARACTERS = 1_000_000
+MAX_REPLY_CHARACTERS = 1_000_000
+MAX_FILE_BYTES = 2_000_000
+MAX_FRONTMATTER_CHARACTERS = 4_000
+MAX_NAME_BYTES = 200

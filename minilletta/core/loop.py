@@ -1,0 +1,54 @@
+"""The agent loop. No layer changes it."""
+
+from collections.abc import Callable
+
+from minilletta.core.messages import ToolCall
+from minilletta.core.seams import Seams
+from minilletta.core.tools import Tool, execute_tool
+from minilletta.core.turn import Turn
+
+ExecuteTool = Callable[[ToolCall, dict[str, Tool]], str]
+
+
+def run_turn(turn: Turn, execute_tool: ExecuteTool) -> str:
+    """Ask the model, and run the tools it calls, until it answers without calling any."""
+    for _ in range(turn.max_steps):
+        reply = turn.ask_model()
+        if not reply.tool_calls:
+            return reply.text
+        for call in reply.tool_calls:
+            turn.emit("tool_call", str(call), call)
+            turn.add_result(call, execute_tool(call, turn.tools))
+    return turn.say(f"I stopped after {turn.max_steps} steps without finishing.")
+
+
+def take_turn(turn: Turn, seams: Seams) -> Turn:
+    """Run the loop on `turn.user_text`, with the layers' hooks around it."""
+    with turn.conversation.lock():
+        mend_interruption(turn)
+        for layer in turn.layers:
+            layer.before_turn(turn)
+        turn.conversation.add("user", turn.user_text)
+        turn.text = seams[run_turn](turn, seams[execute_tool])
+    for layer in turn.layers:
+        layer.after_turn(turn)
+    return turn
+
+
+def mend_interruption(turn: Turn) -> None:
+    """Answer any call that an interrupted turn left open: servers refuse a call with no result."""
+    conversation = turn.conversation
+    if conversation.ends_in_damage():
+        turn.emit("warning", f"Skipped the damaged last line of {conversation.log_path}.")
+    answered = set()
+    for message in reversed(conversation.context()):
+        if message.role == "tool":
+            answered.add(message.tool_call_id)
+            continue
+        for call in message.tool_calls or []:
+            if call.id not in answered:
+                turn.add_result(call, "Error: interrupted. The call may or may not have run.")
+        break
+
+
+SEAMS = (execute_tool, run_turn)

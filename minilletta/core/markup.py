@@ -1,0 +1,15 @@
+"""The tags that structure a request, and how other people's text is kept from forging them."""
+
+import re
+
+MESSAGE_TAGS = ("system-reminder", "memory_update", "transcript")
+
+
+def defuse(text: str, *tags: str) -> str:
+    """Escape only the tags that mean something to us, so that `List<int>` stays as it was typed."""
+    names = "|".join(map(re.escape, (*MESSAGE_TAGS, *tags)))
+    return re.sub(rf"<(?=/?(?:{names})\s*>)", "&lt;", text, flags=re.IGNORECASE)
+
+
+def tagged(tag: str, text: str) -> str:
+    return f"<{tag}>\n{text}\n</{tag}>"

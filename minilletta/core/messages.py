@@ -1,0 +1,98 @@
+"""What a conversation is made of, and what passes between the loop and a model."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from pydantic import Field, field_serializer, field_validator
+
+from minilletta.core.storage import Record
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+UNREADABLE = "unreadable_arguments"
+
+
+class ToolCall(Record):
+    """The model's request to run a tool. Running it is our job."""
+
+    id: str = ""
+    name: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("arguments", mode="before")
+    @classmethod
+    def _parse(cls, arguments: object) -> object:
+        """Wrap broken JSON: a server rejects every later request whose history holds any."""
+        if not isinstance(arguments, str):
+            return arguments
+        try:
+            parsed = json.loads(arguments.strip() or "{}")
+            json.dumps(parsed, ensure_ascii=False, allow_nan=False).encode()
+        except (ValueError, RecursionError):
+            parsed = None
+        return parsed if isinstance(parsed, dict) else {UNREADABLE: arguments}
+
+    @field_serializer("arguments")
+    def _as_text(self, arguments: dict[str, Any]) -> str:
+        return compact_json(arguments)
+
+    def __str__(self) -> str:
+        return f"{self.name}({compact_json(self.arguments)})"
+
+
+class Message(Record):
+    id: str = ""
+    role: Role
+    content: str = ""
+    created_at: str = ""
+    name: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    tool_call_id: str | None = None
+    # "summary", "memory_update" or "reminder" when a layer wrote the message, not a person.
+    kind: str | None = None
+    reasoning: str | None = None
+
+    @property
+    def is_from_user(self) -> bool:
+        return self.role == "user" and self.kind is None
+
+    @property
+    def is_reminder(self) -> bool:
+        return self.kind in ("memory_update", "reminder")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that the model will know when it answers."""
+
+    system: str
+    messages: list[Message]
+    tools: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The model's answer to one request: words, calls, or both."""
+
+    text: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    prompt_tokens: int | None = None
+    reasoning: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+OnText = Callable[[str], None]
+
+
+class Model(Protocol):
+    name: str
+    context_window: int
+
+    def complete(self, request: Request, on_text: OnText) -> Reply:
+        """Answer `request`, passing each piece of text to `on_text` as it is produced."""
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

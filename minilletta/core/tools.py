@@ -1,0 +1,76 @@
+"""Tools: typed Python functions that the model may ask us to run."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+from pydantic import ConfigDict, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_json
+
+from minilletta.core.errors import MinillettaError, ToolError, explain
+from minilletta.core.messages import UNREADABLE, ToolCall
+from minilletta.core.seams import is_from_seam
+
+Function = Callable[..., object]
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """A schema is sent with every request, and a title only repeats the field's name."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class Tool:
+    """A function, with the schema that describes it and the check that guards its arguments."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.name = function.__name__
+        types = get_type_hints(function, include_extras=True)
+        fields: dict[str, Any] = {
+            name: (types.get(name, Any), ... if arg.default is arg.empty else arg.default)
+            for name, arg in inspect.signature(function).parameters.items()
+        }
+        self.arguments = create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+        parameters = self.arguments.model_json_schema(schema_generator=_WithoutTitles)
+        del parameters["title"], parameters["additionalProperties"]
+        self.schema = {
+            "name": self.name,
+            "description": inspect.getdoc(function) or "",
+            "parameters": parameters,
+        }
+
+    def run(self, arguments: dict[str, Any]) -> str:
+        """Check the arguments and call the function. Any failure is raised as a ToolError."""
+        if UNREADABLE in arguments:
+            raise ToolError(f"the arguments of {self.name} were not a complete JSON object.")
+        try:
+            checked = self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            raise ToolError(f"bad arguments for {self.name} ({explain(error)}).") from None
+        try:
+            result = self.function(**dict(checked))
+        except MinillettaError as error:
+            raise ToolError(str(error)) from error
+        except Exception as error:
+            if is_from_seam(error):
+                raise
+            raise ToolError(f"{type(error).__name__}: {error}") from error
+        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
+
+
+def toolbox(functions: list[Function]) -> dict[str, Tool]:
+    """Tools by name. Of two with one name the later wins, so yours can replace a built-in one."""
+    return {function.__name__: Tool(function) for function in functions}
+
+
+def execute_tool(call: ToolCall, tools: dict[str, Tool]) -> str:
+    """Run one call. A failure becomes a result that the model can read and react to."""
+    if call.name not in tools:
+        return f"Error: no tool is called {call.name!r}. The tools are: {sorted(tools)}."
+    try:
+        return tools[call.name].run(call.arguments)
+    except ToolError as error:
+        return f"Error: {error}"

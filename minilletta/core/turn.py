@@ -1,0 +1,127 @@
+"""A turn: one message from the user, and all that happens until the agent has answered it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from minilletta.core.conversation import Conversation
+from minilletta.core.errors import ContextOverflow
+from minilletta.core.events import Event, Kind, Listener
+from minilletta.core.markup import defuse, tagged
+from minilletta.core.messages import Message, Model, Reply, Request, ToolCall
+from minilletta.core.tools import Tool
+
+if TYPE_CHECKING:
+    from minilletta.core.layer import Layer
+
+MAX_STEPS = 8
+
+
+@dataclass(repr=False)
+class Turn:
+    """What the loop works with while the turn runs, and the record of it afterwards."""
+
+    conversation: Conversation
+    model: Model
+    system: str  # the raw system prompt, before any layer has added memory to it
+    tools: dict[str, Tool]
+    layers: Sequence[Layer] = ()
+    on_event: Listener | None = None
+    max_steps: int = MAX_STEPS
+    user_text: str = ""
+    text: str = ""
+    requests: list[Request] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    reminders: list[str] = field(default_factory=list)
+
+    @property
+    def steps(self) -> int:
+        return len(self.requests)
+
+    @property
+    def system_prompt(self) -> str:
+        """The system prompt of the last step, as the model received it."""
+        return self.requests[-1].system
+
+    @property
+    def warnings(self) -> list[str]:
+        return [event.text for event in self.events if event.kind == "warning"]
+
+    def emit(self, kind: Kind, text: str = "", detail: Any = None) -> None:
+        self.events.append(Event(kind, text, detail))
+        if self.on_event:
+            self.on_event(self.events[-1])
+
+    def remind(self, text: str) -> None:
+        """Tell the user now, and the model for this turn only. It may be untrue by the next."""
+        self.reminders.append(text.encode(errors="replace").decode())
+        self.emit("warning", self.reminders[-1])
+
+    def prepare(self) -> Request:
+        """The next request: the prompt, the context and the tools, as the layers shape them."""
+        messages = [_as_plain_text(message) for message in self.conversation.context()]
+        if self.reminders:
+            text = tagged("system-reminder", defuse("\n".join(self.reminders)))
+            asked = max((n for n, m in enumerate(messages) if m.is_from_user), default=0)
+            messages.insert(asked, Message(role="user", content=text, kind="reminder"))
+        request = Request(self.system, messages, [tool.schema for tool in self.tools.values()])
+        for layer in self.layers:
+            request = layer.prepare(self, request)
+        return request
+
+    def ask_model(self) -> Reply:
+        """One step: send a request, and log the reply."""
+        self.emit("step", detail=self.steps + 1)
+        request = self.prepare()
+        if any(layer.make_room(self, request) for layer in self.layers):
+            request = self.prepare()
+        try:
+            reply = self.model.complete(request, self._on_text)
+        except ContextOverflow:
+            if not any(layer.on_overflow(self, request) for layer in self.layers):
+                raise
+            request = self.prepare()
+            reply = self.model.complete(request, self._on_text)
+        self.requests.append(request)
+        reply = replace(reply, tool_calls=self._with_unique_ids(reply.tool_calls))
+        self.conversation.add(
+            "assistant", reply.text, tool_calls=reply.tool_calls or None, reasoning=reply.reasoning
+        )
+        for warning in reply.warnings:
+            self.emit("warning", warning)
+        for layer in self.layers:
+            layer.after_step(self, request, reply)
+        return reply
+
+    def add_result(self, call: ToolCall, result: str) -> None:
+        """Log a tool's result, so that the next request shows it to the model."""
+        self.conversation.add("tool", result, tool_call_id=call.id)
+        self.emit("tool_result", result, call)
+
+    def say(self, text: str) -> str:
+        """Answer the user in the agent's own words, without asking the model."""
+        self._on_text(text)
+        return self.conversation.add("assistant", text).content
+
+    def _on_text(self, text: str) -> None:
+        self.emit("text", text)
+
+    def _with_unique_ids(self, calls: list[ToolCall]) -> list[ToolCall]:
+        """A result finds its call by id, and not every model supplies good ones."""
+        if len({call.id for call in calls} - {""}) == len(calls):
+            return calls
+        new_id = self.conversation.clock.new_id
+        return [call.model_copy(update={"id": new_id("call")}) for call in calls]
+
+    def __repr__(self) -> str:
+        trace = [f"{event.mark} {event.text}" for event in self.events if event.mark]
+        return "\n".join([*trace, self.text])
+
+
+def _as_plain_text(message: Message) -> Message:
+    """Only a layer may speak in tags; the same tags from anyone else are just text."""
+    content = message.content if message.is_reminder else defuse(message.content)
+    same = content == message.content
+    return message if same else message.model_copy(update={"content": content})
