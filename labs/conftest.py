@@ -1,0 +1,7 @@
+import os
+
+
+def pytest_configure(config):
+    """Let a bare `pytest --nbval labs` repeat the saved outputs exactly."""
+    os.environ["PYTHONHASHSEED"] = "0"
+    config.option.nbval_current_env = True

@@ -1,0 +1,3 @@
+from minilletta.cli import main
+
+main()

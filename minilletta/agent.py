@@ -1,0 +1,171 @@
+"""The Agent: a folder on disk, a model, and the layers of one version around the loop."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from minilletta.core import loop
+from minilletta.core.clock import Clock
+from minilletta.core.conversation import Conversation
+from minilletta.core.errors import MinillettaError
+from minilletta.core.events import Listener
+from minilletta.core.host import AgentRecord, Host, load_record
+from minilletta.core.layer import Layer
+from minilletta.core.limits import MAX_MESSAGE_CHARACTERS
+from minilletta.core.messages import Model
+from minilletta.core.names import folder_for
+from minilletta.core.seams import HasSeams, Seam, Seams
+from minilletta.core.tools import Function, toolbox
+from minilletta.core.turn import Turn
+from minilletta.layers.compaction.layer import Compaction, Stats
+from minilletta.layers.git_memory import GitMemory
+from minilletta.layers.git_memory.prompt import cached_prompt
+from minilletta.layers.git_memory.repository import Repository
+from minilletta.layers.recall import Hit, Recall
+from minilletta.layers.reflection import Reflection
+from minilletta.layers.reflection.state import Run
+from minilletta.settings import Settings
+from minilletta.versions import LATEST, VERSIONS
+
+DEFAULT_AGENT = "agent-default"
+DEFAULT_CONVERSATION = "default"
+DEFAULT_SYSTEM = (
+    "You are minilletta, an assistant that remembers. "
+    "Save lasting facts with your tools: saying so saves nothing."
+)
+
+L = TypeVar("L", bound=Layer)
+
+
+class Agent:
+    """An agent that remembers.
+
+    `mode` says what opening it may do: "create" it if it is missing, "open" and repair one that
+    exists, or only "read" one, leaving every byte as it was.
+    """
+
+    def __init__(
+        self,
+        home: str | Path | None = None,
+        agent_id: str = DEFAULT_AGENT,
+        version: str = LATEST,
+        *,
+        model: Model | None = None,
+        reflection_model: Model | None = None,
+        system: str | None = None,
+        tools: Sequence[Function] = (),
+        layers: Sequence[Layer | type[Layer]] = (),
+        use: Sequence[Seam] = (),
+        mode: Literal["create", "open", "read"] = "create",
+        settings: Settings | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        if version not in VERSIONS:
+            raise MinillettaError(f"There is no version {version!r}. Try: {', '.join(VERSIONS)}.")
+        settings = settings or Settings.from_environment()
+        self.home = Path(home or settings.home).expanduser().resolve()
+        self.id, self.version = agent_id, version
+        all_layers = [x() if isinstance(x, type) else x for x in (*VERSIONS[version], *layers)]
+        reflection_model = reflection_model or model or settings.reflection_model()
+        model = model or settings.chat_model()
+        parts = (*all_layers, model, reflection_model)
+        seams = Seams(
+            [*loop.SEAMS, *(s for part in parts for s in getattr(part, "seams", ()))], use
+        )
+        self.host = Host(
+            folder=folder_for(self.home / "agents", agent_id, "an agent"),
+            model=_with_seams(model, seams),
+            reflection_model=_with_seams(reflection_model, seams),
+            remote_root=settings.remote_root,
+            clock=clock or Clock(),
+            seams=seams,
+            layers=all_layers,
+        )
+        for layer in all_layers:
+            layer.attach(self.host)
+        self.host.tools = toolbox([*(f for layer in all_layers for f in layer.tools()), *tools])
+        if mode == "create" and load_record(self.host.folder) is None:
+            self._create()
+        record = self.host.record()
+        if mode != "read":
+            if system is not None and system != record.system:
+                with self.host.editing_record() as record:
+                    record.system = system
+            for layer in all_layers:
+                layer.set_up()
+
+    def chat(
+        self, text: str, conversation: str = DEFAULT_CONVERSATION, on_event: Listener | None = None
+    ) -> Turn:
+        """Take one turn. `on_event` hears of each step, call and piece of text as it happens."""
+        if not text.strip():
+            raise MinillettaError("The message is empty.")
+        if len(text) > MAX_MESSAGE_CHARACTERS:
+            raise MinillettaError(
+                f"That is {len(text):,} characters; the limit is {MAX_MESSAGE_CHARACTERS:,}."
+            )
+        turn = self._turn(conversation)
+        turn.user_text, turn.on_event = text, on_event
+        return loop.take_turn(turn, self.host.seams)
+
+    def search(self, query: str, limit: int = 10) -> list[Hit]:
+        """The logged messages that best match `query`, from every conversation."""
+        return self.layer(Recall).search(query, limit)
+
+    def prompt(self, conversation: str = DEFAULT_CONVERSATION, fresh: bool = False) -> str:
+        """The system prompt that a conversation is using or, if `fresh`, a newly compiled one."""
+        turn = self._turn(conversation)
+        if (memory := self.host.find(GitMemory)) is None:
+            return turn.prepare().system
+        cached = None if fresh else cached_prompt(turn.conversation)
+        return cached.content if cached else memory.compile(turn.system)
+
+    def recompile(self, conversation: str = DEFAULT_CONVERSATION) -> str:
+        """Rebuild a conversation's system prompt from memory as it is now."""
+        turn = self._turn(conversation)
+        with turn.conversation.lock():
+            return self.layer(GitMemory).recompile(turn.conversation, turn.system)
+
+    def compact(self, conversation: str = DEFAULT_CONVERSATION) -> Stats | None:
+        """Summarise the oldest messages now. None if there are too few."""
+        compaction, turn = self.layer(Compaction), self._turn(conversation)
+        with turn.conversation.lock():
+            loop.mend_interruption(turn)
+            return compaction.compact(turn, turn.prepare(), "manual")
+
+    def reflect(self, conversation: str = DEFAULT_CONVERSATION, instruction: str = "") -> Run:
+        """Have the reflector read what is new in a conversation, and update memory."""
+        return self.layer(Reflection).reflect(
+            self.conversation(conversation), "manual", instruction
+        )
+
+    def conversation(self, id: str = DEFAULT_CONVERSATION) -> Conversation:
+        return self.host.conversation(id)
+
+    @property
+    def memory(self) -> Repository:
+        return self.layer(GitMemory).repository
+
+    def layer(self, kind: type[L]) -> L:
+        return self.host.layer(kind)
+
+    def _turn(self, conversation: str) -> Turn:
+        host = self.host
+        system = host.record().system
+        return Turn(host.conversation(conversation), host.model, system, host.tools, host.layers)
+
+    def _create(self) -> None:
+        with self.host.lock():
+            if load_record(self.host.folder) is None:  # another process may have won the race
+                now = self.host.clock.now()
+                record = AgentRecord(
+                    id=self.id, name=self.id, system=DEFAULT_SYSTEM, created_at=now
+                )
+                record.save(self.host.folder / "agent.json")
+
+    def __repr__(self) -> str:
+        return f"Agent({self.id!r}, version={self.version!r})"
+
+
+def _with_seams(model: Model, seams: Seams) -> Model:
+    return model.using(seams) if isinstance(model, HasSeams) else model

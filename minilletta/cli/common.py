@@ -1,0 +1,40 @@
+"""Options and output that the subcommands share."""
+
+import json
+import re
+from typing import Annotated, Literal
+
+import typer
+
+from minilletta.agent import Agent
+from minilletta.core.errors import MinillettaError
+
+AgentId = Annotated[str, typer.Option("--agent", "-a", help="The agent's id.")]
+ConversationId = Annotated[str, typer.Option("--conversation", "-c", help="The conversation's id.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(
+    text: object = "", *, err: bool = False, nl: bool = True, colour: str | None = None
+) -> None:
+    """Print text with its control characters spelt out, so that it cannot drive a terminal."""
+    shown = CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text).replace("\r\n", "\n"))
+    typer.secho(shown, err=err, nl=nl, fg=colour)
+
+
+def say_json(value: object) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    typer.echo(CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+def existing_agent(
+    agent_id: str, conversation: str | None = None, mode: Literal["open", "read"] = "open"
+) -> Agent:
+    """An agent that must exist, as must `conversation`: a slip in an id should create nothing."""
+    agent = Agent(agent_id=agent_id, mode=mode)
+    if conversation is not None and not agent.conversation(conversation).log_path.exists():
+        known = ", ".join(each.id for each in agent.host.conversations()) or "none yet"
+        raise MinillettaError(f"Conversation {conversation!r} does not exist. There are: {known}.")
+    return agent

@@ -1,0 +1,82 @@
+"""Looking at and acting on a conversation: its prompt, its context and its reflection."""
+
+from typing import Annotated
+
+import typer
+
+from minilletta.agent import DEFAULT_AGENT, DEFAULT_CONVERSATION
+from minilletta.cli.common import AgentId, ConversationId, existing_agent, say
+from minilletta.layers.reflection import Reflection
+
+commands = typer.Typer()
+
+
+@commands.command()
+def prompt(
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Compile it from memory as it is now.")
+    ] = False,
+    agent_id: AgentId = DEFAULT_AGENT,
+    conversation: ConversationId = DEFAULT_CONVERSATION,
+) -> None:
+    """Print the system prompt that a conversation is using.
+
+    A conversation keeps its prompt unchanged, and hears of later commits through memory updates.
+    """
+    agent = existing_agent(agent_id, mode="read")
+    shown, current = agent.prompt(conversation, fresh), agent.prompt(conversation, fresh=True)
+    say(shown)
+    if shown != current:
+        say("Memory has changed since this was compiled; --fresh shows it as it is.", err=True)
+
+
+@commands.command()
+def recompile(
+    agent_id: AgentId = DEFAULT_AGENT, conversation: ConversationId = DEFAULT_CONVERSATION
+) -> None:
+    """Rebuild a conversation's system prompt from committed memory."""
+    named = None if conversation == DEFAULT_CONVERSATION else conversation
+    agent = existing_agent(agent_id, named)
+    agent.recompile(conversation)
+    say(f"Recompiled the prompt of {conversation!r} from {agent.memory.head()[:7]}.")
+
+
+@commands.command()
+def compact(
+    agent_id: AgentId = DEFAULT_AGENT, conversation: ConversationId = DEFAULT_CONVERSATION
+) -> None:
+    """Replace a conversation's oldest messages with a summary. The log keeps them."""
+    stats = existing_agent(agent_id, conversation).compact(conversation)
+    say(f"⇣ {stats}" if stats else "There is nothing to compact yet.")
+
+
+@commands.command()
+def reflect(
+    instruction: Annotated[str, typer.Option(help="What the reflector should look for.")] = "",
+    agent_id: AgentId = DEFAULT_AGENT,
+    conversation: ConversationId = DEFAULT_CONVERSATION,
+) -> None:
+    """Have a second agent read what is new in a conversation, and update memory."""
+    run = existing_agent(agent_id, conversation).reflect(conversation, instruction)
+    say(f"☾ {run}")
+    if not run.succeeded and run.status != "no_payload":
+        raise typer.Exit(1)
+
+
+@commands.command()
+def sleeptime(
+    trigger: Annotated[
+        str | None, typer.Option(help="compaction-event, step-count or off.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="With step-count: reflect after this many steps.")
+    ] = None,
+    agent_id: AgentId = DEFAULT_AGENT,
+    conversation: Annotated[str, typer.Option("--conversation", "-c", hidden=True)] = "",
+) -> None:
+    """Show or change when an agent reflects by itself, in any of its conversations."""
+    given = {"trigger": trigger, "step_count": steps}
+    changes = {key: value for key, value in given.items() if value is not None}
+    agent = existing_agent(agent_id, mode="open" if changes else "read")
+    schedule = agent.layer(Reflection).schedule(**changes)
+    say(f"trigger: {schedule.trigger}\nsteps: {schedule.step_count}")

@@ -1,0 +1,87 @@
+"""What an exercise is, and the tools with which its check judges an answer."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from minilletta.core.seams import Seam
+
+
+@dataclass(frozen=True)
+class Exercise:
+    id: str
+    lab: str  # the version that it belongs to, such as "v0.2"
+    title: str
+    answer: str  # the name of the function or class that the learner defines
+    check: Callable[[Any], None]  # given the answer; raises Mistake if it is wrong
+    hints: tuple[str, ...]  # the gentlest first
+    off_limits: tuple[Seam, ...] = ()  # the package's own versions of what it asks for
+    is_seam: bool = False  # whether the answer can be passed in `use=[...]`
+
+
+class Mistake(BaseException):
+    """A wrong answer, explained. It is no Exception, so the agent under test cannot absorb it."""
+
+    def __init__(
+        self, advice: str, *, given: str = "", expected: str = "", actual: str = ""
+    ) -> None:
+        super().__init__(advice)
+        self.advice, self.given, self.expected, self.actual = advice, given, expected, actual
+
+
+class Attempt:
+    """One call of the learner's function, and what came of it.
+
+    `given` describes the input to the learner; by default it is the call as they would type it.
+    An exception counts as a mistake unless its class is in `may_raise`, when it is the `value`.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *args: Any,
+        given: str = "",
+        may_raise: tuple[type[Exception], ...] = (),
+    ) -> None:
+        self.given = given or f"{function.__name__}({', '.join(map(_brief, args))})"
+        try:
+            self.value = function(*(copy.copy(a) if type(a) in (list, dict) else a for a in args))
+        except NotImplementedError:
+            raise
+        except may_raise as error:
+            self.value = error
+        except Exception as error:
+            raise self.mistake(
+                "Your code raised an exception.", "no exception", repr(error)
+            ) from error
+
+    def mistake(self, advice: str, expected: str, actual: str | None = None) -> Mistake:
+        actual = repr(self.value) if actual is None else actual
+        return Mistake(advice, given=self.given, expected=expected, actual=actual)
+
+    def require(self, holds: object, advice: str, expected: str, actual: str | None = None) -> None:
+        """Fail with `advice` unless `holds`. For contracts that many different values satisfy."""
+        if not holds:
+            raise self.mistake(advice, expected, actual)
+
+    def returns(self, kind: type, expected: str) -> Any:
+        """The value, once it is known to be a `kind`, so that a check can safely look inside."""
+        advice = f"The result should be a {kind.__name__}, not a {type(self.value).__name__}."
+        if self.value is None:
+            advice = "Your function returned None. Does every path end in a `return`?"
+        self.require(isinstance(self.value, kind), advice, expected)
+        return self.value
+
+    def equals(self, expected: object, advice: str, *known_slips: tuple[object, str]) -> None:
+        """Fail unless the value is `expected`. A value in `known_slips` gets its own advice."""
+        if self.value == expected:
+            return
+        specific = next((text for wrong, text in known_slips if self.value == wrong), None)
+        if specific is None and self.value is None:
+            self.returns(type(expected), repr(expected))
+        raise self.mistake(specific or advice, repr(expected))
+
+
+def _brief(value: object) -> str:
+    return getattr(value, "__name__", None) or repr(value)

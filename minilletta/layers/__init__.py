@@ -1,0 +1,1 @@
+"""One layer per lab. A layer imports only the layers before it."""

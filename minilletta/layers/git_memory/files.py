@@ -1,0 +1,100 @@
+"""What a memory file looks like, and which tier it belongs to."""
+
+import re
+from collections.abc import Callable, Container
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Literal
+
+import yaml
+
+from minilletta.core.limits import MAX_FRONTMATTER_CHARACTERS
+
+INDEX = "MEMORY.md"
+FRONTMATTER = re.compile(r"\s*(---[ \t]*\n(?:.*\n)*?---[ \t]*)(?:\n|\Z)")
+
+Files = dict[str, str]  # every file of one revision: path -> text
+Tier = Literal["core", "index", "deferred", "skill", "unindexed", "other"]
+TierOf = Callable[[str, Container[str]], Tier]
+
+
+class Unreadable(str):
+    """Stands in `Files` for something that we will not read. Its text says why."""
+
+
+def tier_of(path: str, paths: Container[str]) -> Tier:
+    """Where a file stands among all `paths` decides how much of it the model is shown."""
+    file = PurePosixPath(path)
+    if file.parts[0] == "skills":
+        return "skill"
+    if file.suffix.lower() != ".md":
+        return "other"
+    if len(file.parts) == 1:
+        return "index" if path == INDEX else "core"
+    if any(str(folder / INDEX) not in paths for folder in file.parents):
+        return "unindexed"
+    return "index" if file.name == INDEX else "deferred"
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith(".md")
+
+
+def is_skill_entry(path: str) -> bool:
+    """Whether this file describes a skill, rather than being one of a skill's materials."""
+    return bool(re.fullmatch(r"skills/([^/]+|.+/SKILL)\.md", path, re.IGNORECASE))
+
+
+def is_text(text: str) -> bool:
+    """Bytes that are not UTF-8 arrive as lone surrogates, and UTF-16 is full of NULs."""
+    return not isinstance(text, Unreadable) and not re.search("[\0\udc80-\udcff]", text)
+
+
+def normalised(text: str) -> str:
+    """Without the byte-order mark and the line endings that some editors add."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def split(text: str) -> tuple[str, str]:
+    """A file's frontmatter, fences included, and its body."""
+    text = normalised(text)
+    match = FRONTMATTER.match(text)
+    header, body = (match[1], text[match.end() :]) if match else ("", text)
+    return header, body.rstrip().lstrip("\n")
+
+
+def join(header: str, body: str) -> str:
+    return "".join(f"{part}\n" for part in (header, body) if part)
+
+
+@lru_cache(maxsize=4096)
+def fields(header: str) -> dict[str, object]:
+    """The keys of a frontmatter. Raises ValueError, worded for whoever typed it."""
+    if len(header) > MAX_FRONTMATTER_CHARACTERS:
+        raise ValueError(f"its frontmatter is over {MAX_FRONTMATTER_CHARACTERS:,} characters")
+    lines = header.split("\n")[:-1]
+    try:
+        # BaseLoader makes nothing but strings, so `name: no` is a name and not False.
+        parsed = yaml.load("\n".join(["", *lines[1:]]), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"line {mark.line + 1} ({lines[mark.line].strip()})" if mark else "its frontmatter"
+        raise ValueError(
+            f'{where} is not valid YAML. Put the value in quotes, as in description: "Rule: test"'
+        ) from None
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def field(text: str, key: str) -> str:
+    """One frontmatter value of a file on one line; empty if it is missing or unreadable."""
+    try:
+        value = fields(split(text)[0]).get(key)
+    except ValueError:
+        return ""
+    return " ".join(value.split()) if isinstance(value, str) else ""
+
+
+def frontmatter(name: str, description: str, **more: object) -> str:
+    values = {"name": name, "description": " ".join(description.split()), **more}
+    text = yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=float("inf"))
+    return f"---\n{text}---"

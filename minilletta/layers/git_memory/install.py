@@ -1,0 +1,79 @@
+"""Creating a memory repository, and keeping in place the settings and the hook that it needs."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from minilletta.core.storage import write_atomically
+from minilletta.layers.blocks import first_blocks
+from minilletta.layers.git_memory.editing import with_block
+from minilletta.layers.git_memory.files import Files
+from minilletta.layers.git_memory.git import AGENT
+from minilletta.layers.git_memory.history import History
+from minilletta.layers.git_memory.repository import Change, build_commit
+
+# With a fixed time the first commit has one hash everywhere, so any two homes share a history.
+FIRST_COMMIT_TIME = "2026-01-01T00:00:00Z"
+
+# These outrank the user's global settings, so that their git and ours see the same files.
+CONFIG = """\
+[core]
+	hooksPath = .git/hooks
+	autocrlf = false
+	fileMode = false
+	quotePath = false
+"""
+ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
+LITTER = """.DS_Store ._* Thumbs.db desktop.ini .ipynb_checkpoints/ __pycache__/ .idea/ .vscode/
+.obsidian/ *.sw[a-p] *~ .#* \\#*# ~$* .~lock.* *.tmp *.bak"""
+HOOK = """\
+#!/bin/sh
+# Written by minilletta whenever the agent is opened.
+python={python}
+[ -x "$python" ] && exec "$python" -P -m minilletta.hook
+echo "minilletta has moved. Run 'minilletta recompile' for this agent, then commit again." >&2
+exit 1
+"""
+
+
+def first_files() -> Files:
+    files: Files = {}
+    for block in first_blocks():
+        files = with_block(files, block)
+    return files
+
+
+def create_repository(path: Path) -> None:
+    """Build it under another name first, so that a crash cannot leave half of one."""
+    if path.exists():
+        return
+    draft = History(path.with_suffix(".tmp"))
+    shutil.rmtree(draft.path, ignore_errors=True)
+    draft.path.mkdir(parents=True)
+    draft.git("init", "--initial-branch=main", "--template=", "--object-format=sha1")
+    install_settings(draft.path)
+    change = Change({}, first_files(), AGENT, "Start memory")
+    commit = build_commit(draft, change, [], FIRST_COMMIT_TIME)
+    draft.git("reset", "--hard", commit, env=AGENT.signature(FIRST_COMMIT_TIME))
+    draft.path.rename(path)
+
+
+def hook_script() -> str:
+    return HOOK.format(python=shlex.quote(Path(sys.executable).as_posix()))
+
+
+def install_settings(path: Path) -> None:
+    """Write whatever is missing or out of date, such as the hook after Python has moved."""
+    git_dir = path / ".git"
+    config = (git_dir / "config").read_bytes()
+    if CONFIG.encode() not in config:
+        write_atomically(git_dir / "config", config + CONFIG.encode())
+    for name, text in [("attributes", ATTRIBUTES), ("exclude", "\n".join(LITTER.split()) + "\n")]:
+        if not (git_dir / "info" / name).exists():
+            write_atomically(git_dir / "info" / name, text.encode())
+    hook = git_dir / "hooks" / "pre-commit"
+    if not hook.exists() or hook.read_bytes() != hook_script().encode():
+        write_atomically(hook, hook_script().encode())
+    if not hook.stat().st_mode & 0o100:
+        hook.chmod(0o755)

@@ -1,0 +1,196 @@
+"""Changing a memory repository: every change is checked, and happens whole or not at all.
+
+A commit is built beside the folder, and becomes real in the one instant that HEAD moves. The
+folder is then brought up to date. A journal lets the next writer finish that if this one dies.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from minilletta.core.clock import Clock
+from minilletta.core.errors import MinillettaError, ToolError
+from minilletta.core.storage import locked, write_atomically
+from minilletta.layers.git_memory.files import Files, Unreadable
+from minilletta.layers.git_memory.git import USER, Author
+from minilletta.layers.git_memory.history import History, encode
+from minilletta.layers.git_memory.merge import Keep, merge_files
+
+GIT_LOCK_SECONDS = 1.5
+
+
+class Refused(ToolError):
+    """A change was not committed, and left no trace."""
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Files
+    after: Files
+    author: Author
+    subject: str = ""
+
+    @property
+    def paths(self) -> list[str]:
+        everything = {*self.before, *self.after}
+        return sorted(path for path in everything if self.before.get(path) != self.after.get(path))
+
+
+CommitCheck = Callable[[Change], list[str]]  # the reasons to refuse a change; none lets it pass
+
+
+class Repository(History):
+    def __init__(
+        self, path: Path, clock: Clock, checks: list[CommitCheck], git_dir: Path | None = None
+    ) -> None:
+        super().__init__(path)
+        self.clock = clock
+        self.checks = checks
+        self.git_dir = git_dir or path / ".git"
+        self._journal = self.git_dir / "minilletta-journal"
+
+    def check(self, change: Change) -> None:
+        for check in self.checks:
+            if reasons := check(change):
+                raise Refused("not saved. " + "\n".join(f"{reason}." for reason in reasons))
+
+    def edit(self, edit: Callable[[Files], Files], subject: str, author: Author) -> str:
+        """Commit what `edit` makes of the files at HEAD, and return the new hash."""
+        with self.writing():
+            head = self.head()
+            return self._commit([head], edit(self.files(head)), subject, author)
+
+    def commit_loose_edits(self, subject: str) -> str:
+        def as_on_disk(files: Files) -> Files:
+            current = files | {path: self.on_disk(path) for path in self.loose_edits()}
+            return {path: text for path, text in current.items() if text is not None}
+
+        return self.edit(as_on_disk, subject, USER)
+
+    def revert(self, name: str) -> str:
+        """Undo one commit with a new one, keeping all that came after it."""
+        [commit] = self.log("-1", self.resolve(name))
+        if not commit.parents:
+            raise MinillettaError("The first commit cannot be reverted.")
+        done, undone = self.files(commit.sha), self.files(commit.parents[0])
+        subject = f"Revert {commit.sha[:7]}: {commit.subject}"
+        return self.edit(lambda files: merge_files(done, files, undone), subject, USER)
+
+    def merge(self, theirs: str, subject: str, author: Author, keep: Keep | None = None) -> str:
+        """Bring in the commit `theirs`. The result is checked even when nothing conflicts."""
+        with self.writing():
+            head = self.head()
+            base = self.git("merge-base", head, theirs)
+            if base == theirs:
+                return head
+            if base == head:
+                self._approve(Change(self.files(head), self.files(theirs), author, subject))
+                return self._move_head(head, theirs)
+            merged = merge_files(self.files(base), self.files(head), self.files(theirs), keep)
+            return self._commit([head, theirs], merged, subject, author)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the only writer, with a journal open. Do not nest this."""
+        with self.settled():
+            self._journal.touch()
+            try:
+                yield
+            finally:
+                self._update_folder()
+
+    @contextmanager
+    def settled(self) -> Iterator[None]:
+        """Keep other writers out, after finishing the work of any that died."""
+        with self.lock():
+            if self._journal.exists():
+                began = self._journal.stat().st_mtime
+                for lock in self._wait_for_git(self.git_locks()):
+                    if lock.stat().st_mtime >= began:
+                        lock.unlink()
+                self._update_folder()
+            yield
+
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self.git_dir / "minilletta-writer", "the memory repository")
+
+    def git_locks(self) -> list[Path]:
+        """The files by which git marks work in progress, and which it leaves behind if killed."""
+        return sorted([*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/heads/**/*.lock")])
+
+    def _commit(self, parents: list[str], files: Files, subject: str, author: Author) -> str:
+        change = Change(self.files(parents[0]), files, author, subject)
+        if not change.paths and len(parents) == 1:
+            raise Refused("nothing to commit: that would change nothing.")
+        self._approve(change)
+        return self._move_head(parents[0], build_commit(self, change, parents, self.clock.now()))
+
+    def _approve(self, change: Change) -> None:
+        self.check(change)
+        for path in change.paths:
+            if self.on_disk(path) not in (change.before.get(path), change.after.get(path)):
+                raise Refused(
+                    f"not saved. {path} has uncommitted edits, which this would overwrite. "
+                    "Undo them, or keep them with `minilletta memory commit`."
+                )
+            # Git would drop a file that stands where a folder is needed, or the other way round.
+            clashing = [parent for parent in (self.path / path).parents if parent.is_file()]
+            if path in change.after and (clashing or (self.path / path).is_dir()):
+                raise Refused(f"not saved. {path} needs one name for both a file and a folder.")
+
+    def _move_head(self, old: str, new: str) -> str:
+        if locks := self._wait_for_git([self.git_dir / "index.lock", self.git_dir / "HEAD.lock"]):
+            raise Refused(f"not saved. {locks[0]} exists. If no git is running, delete it.")
+        self._journal.write_text(f"{old} {new}")
+        self.git("update-ref", "HEAD", new, old, env=USER.signature(self.clock.now()))
+        return new
+
+    def _update_folder(self) -> None:
+        """Make the folder and the index follow the move in the journal, if that move happened."""
+        old, _, new = self._journal.read_text().partition(" ")
+        if new and self.head() == new:
+            change = Change(self.files(old), self.files(new), USER)
+            for path in change.paths:
+                if self.on_disk(path) == change.before.get(path):  # else someone has edited it
+                    self._write(path, change.after.get(path))
+            paths = encode("\0".join(change.paths))
+            self.git("reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=paths)
+        self._journal.unlink()
+
+    def _write(self, path: str, text: str | None) -> None:
+        file = self.path / path
+        if text is None:
+            file.unlink()
+            with suppress(OSError):
+                file.parent.rmdir()  # git keeps no empty folders
+        elif not isinstance(text, Unreadable):
+            write_atomically(file, encode(text))
+
+    def _wait_for_git(self, locks: list[Path]) -> list[Path]:
+        """Give a running git a moment to finish, and return the locks that are still there."""
+        deadline = time.monotonic() + GIT_LOCK_SECONDS
+        while (locks := [lock for lock in locks if lock.exists()]) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return locks
+
+
+def build_commit(history: History, change: Change, parents: list[str], time: str) -> str:
+    """Store a commit without touching HEAD, the index or the folder."""
+    entries = []
+    for path in change.paths:
+        if path in change.after:
+            blob = history.git("hash-object", "-w", "--stdin", stdin=encode(change.after[path]))
+            entries.append(f"100644 {blob}\t{path}\0")
+        else:
+            entries.append(f"0 {'0' * 40}\t{path}\0")
+    with TemporaryDirectory() as scratch:
+        index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+        history.git("read-tree", parents[0] if parents else "--empty", env=index)
+        history.git("update-index", "-z", "--index-info", stdin=encode("".join(entries)), env=index)
+        tree = history.git("write-tree", env=index)
+    options = [option for parent in parents for option in ("-p", parent)]
+    message, signature = encode(f"{change.subject}\n"), change.author.signature(time)
+    return history.git("commit-tree", tree, *options, stdin=message, env=signature)

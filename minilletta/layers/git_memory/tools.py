@@ -1,0 +1,46 @@
+"""The model's only way into memory. Each edit is checked and committed in the same call."""
+
+from collections.abc import Callable
+
+from minilletta.core.seams import Seams
+from minilletta.core.tools import Function
+from minilletta.layers.blocks import Rewrite, block_tools
+from minilletta.layers.git_memory.editing import path_for, read_file, with_body_rewritten, with_file
+from minilletta.layers.git_memory.git import Author
+from minilletta.layers.git_memory.repository import Repository
+
+SUBJECT_CHARACTERS = 72
+
+
+def memory_tools(
+    repository: Repository,
+    author: Author,
+    seams: Seams,
+    subject_for: Callable[[str, str], str] = "{}: {}".format,
+) -> list[Function]:
+    def subject(label: str, summary: str) -> str:
+        line = " ".join(subject_for(label, summary).replace(" - ", " ", 1).split())
+        return line if len(line) <= SUBJECT_CHARACTERS else line[: SUBJECT_CHARACTERS - 1] + "…"
+
+    def edit(label: str, rewrite: Rewrite, summary: str) -> None:
+        repository.edit(
+            lambda files: with_body_rewritten(files, path_for(label, files), rewrite),
+            subject(label, summary),
+            author,
+        )
+
+    def memory_read(path: str) -> str:
+        """Read a file that an index links to."""
+        files = repository.files()
+        return read_file(files, path_for(path, files))
+
+    def memory_write(path: str, content: str, description: str) -> str:
+        """Write a whole file. Keep detail in folders."""
+        repository.edit(
+            lambda files: with_file(files, path_for(path, files), content, description),
+            subject(path, f"write {description}"),
+            author,
+        )
+        return f"Saved {path}."
+
+    return [*block_tools(edit, seams), memory_read, memory_write]

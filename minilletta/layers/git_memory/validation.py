@@ -1,0 +1,124 @@
+"""The one validator, used for tools, people's commits, merges and the audit of HEAD."""
+
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
+
+from minilletta.core.errors import explain
+from minilletta.core.names import folded
+from minilletta.core.storage import Record
+from minilletta.layers.git_memory.files import (
+    INDEX,
+    Files,
+    Tier,
+    TierOf,
+    Unreadable,
+    field,
+    fields,
+    is_markdown,
+    is_skill_entry,
+    is_text,
+    normalised,
+    split,
+)
+
+LIMITS_FILE = ".memfs.config.json"
+
+
+class Limits(Record):
+    model_config = ConfigDict(extra="forbid")  # a misspelt limit would silently not apply
+
+    version: int | None = None
+    max_depth: NonNegativeInt = 2
+    max_file_characters: PositiveInt = 20_000
+    max_core_memory_characters: PositiveInt = 65_536
+    read_only_files: list[str] = Field(default_factory=list)
+
+
+class Problem(NamedTuple):
+    path: str
+    rule: str
+    message: str
+    size: int = 0  # for a limit: how large the thing is, so that shrinking it is allowed
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}"
+
+
+Validate = Callable[[Files, Limits, TierOf], list[Problem]]
+
+
+def validate(files: Files, limits: Limits, tier_of: TierOf) -> list[Problem]:
+    """Everything that is wrong with one revision of memory."""
+    problems: list[Problem] = []
+    for path, text in files.items():
+        tier = tier_of(path, files)
+        problems += file_problems(path, text, tier, limits)
+        if tier == "unindexed":
+            message = f"nothing leads to it. Each folder above it needs a {INDEX}"
+            problems.append(Problem(path, "unindexed", message))
+    size, budget = core_characters(files, tier_of), limits.max_core_memory_characters
+    if size > budget:
+        message = f"{size:,} characters, over its budget of {budget:,}. Move detail into a folder"
+        problems.append(Problem("core memory", "budget", message, size))
+    return problems
+
+
+def core_characters(files: Files, tier_of: TierOf) -> int:
+    """The size of the files that every request carries whole."""
+    resident = (path for path in files if path == INDEX or tier_of(path, files) == "core")
+    return sum(len(normalised(files[path])) for path in resident)
+
+
+def file_problems(path: str, text: str, tier: Tier, limits: Limits) -> Iterator[Problem]:
+    """What is wrong with one file, taken alone: its encoding, size, depth and frontmatter."""
+    if isinstance(text, Unreadable):
+        yield Problem(path, "unreadable", text)
+    elif (is_markdown(path) or path == LIMITS_FILE) and not is_text(text):
+        yield Problem(path, "encoding", "it is not UTF-8 (UTF-16, perhaps). Save it as UTF-8")
+    elif path == LIMITS_FILE:
+        try:
+            Limits.model_validate_json(normalised(text))
+        except ValidationError as error:
+            yield Problem(path, "limits", explain(error))
+    elif is_markdown(path):
+        if (size := len(normalised(text))) > limits.max_file_characters:
+            message = f"{size:,} characters, over the limit of {limits.max_file_characters:,}"
+            yield Problem(path, "size", message, size)
+        if tier != "skill" and path.count("/") > limits.max_depth:
+            yield Problem(path, "depth", f"it is more than {limits.max_depth} folders deep")
+        if (tier != "skill" or is_skill_entry(path)) and (flaw := _format_flaw(path, text)):
+            yield Problem(path, "format", flaw)
+
+
+def _format_flaw(path: str, text: str) -> str | None:
+    name, header = PurePosixPath(path).name, split(text)[0]
+    if name == INDEX:
+        return "an index has no frontmatter" if header else None
+    if folded(name) == folded(INDEX):
+        return f"an index must be spelt exactly {INDEX}"
+    try:
+        fields(header)
+    except ValueError as error:
+        return str(error)
+    if missing := [key for key in ("name", "description") if not field(text, key)]:
+        return f"it needs {' and '.join(missing)} in frontmatter, between --- lines at the top"
+    return None
+
+
+def limits_in(files: Files) -> Limits:
+    """The limits that a revision sets. A broken limits file is a problem, and sets none."""
+    try:
+        return Limits.model_validate_json(normalised(files.get(LIMITS_FILE, "{}")))
+    except ValidationError:
+        return Limits()
+
+
+def added_problems(before: list[Problem], after: list[Problem]) -> list[Problem]:
+    """Only what is new or worse, so that one bad old file does not block every later commit."""
+    old = {(problem.path, problem.rule): problem.size for problem in before}
+    return [
+        problem for problem in after if problem.size > old.get((problem.path, problem.rule), -1)
+    ]

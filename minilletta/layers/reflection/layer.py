@@ -1,0 +1,128 @@
+"""The layer that starts a reflection when one is due, and merges what it learned."""
+
+import threading
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from itertools import islice
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from minilletta.core.conversation import Conversation
+from minilletta.core.errors import MinillettaError, explain
+from minilletta.core.host import Host
+from minilletta.core.layer import Layer
+from minilletta.core.messages import Message
+from minilletta.core.turn import Turn
+from minilletta.layers.compaction.layer import event_path, last_compaction
+from minilletta.layers.git_memory import GitMemory
+from minilletta.layers.git_memory.git import REFLECTOR
+from minilletta.layers.git_memory.merge import Conflict
+from minilletta.layers.git_memory.repository import Refused
+from minilletta.layers.reflection.decisions import (
+    Schedule,
+    finalise,
+    should_reflect,
+    unread_messages,
+)
+from minilletta.layers.reflection.reflector import Reflector
+from minilletta.layers.reflection.state import Run, record_run, reflection_state
+from minilletta.layers.reflection.worktree import worktree
+
+
+class Reflection(Layer):
+    seams = (should_reflect, unread_messages, finalise)
+
+    def attach(self, host: Host) -> None:
+        super().attach(host)
+        self.memory = host.layer(GitMemory).repository
+        self.folder = host.folder / "reflection"
+        self.filters: list[Callable[[Message], Message]] = []  # applied to all that it reads
+        self.in_background = False
+
+    def schedule(self, **changes: object) -> Schedule:
+        """When reflection starts by itself. Given `trigger` or `step_count`, change that first."""
+        try:
+            schedule = Schedule.model_validate(self.host.record().reflection or {})
+            if changes:
+                schedule = Schedule.model_validate(schedule.model_dump() | changes)
+                with self.host.editing_record() as record:
+                    record.reflection = schedule.model_dump(by_alias=True)
+        except ValidationError as error:
+            raise MinillettaError(f"Bad reflection settings ({explain(error)}).") from None
+        return schedule
+
+    def unread(self, conversation: Conversation, at_most: int | None = None) -> list[Message]:
+        watermark = reflection_state(conversation).reflected_through_message_id
+        newest_first = islice(conversation.newest_first(), at_most)
+        return self.host.seams[unread_messages](newest_first, watermark)
+
+    def after_turn(self, turn: Turn) -> None:
+        schedule, event = self.schedule(), last_compaction(turn.conversation)
+        # Looking back only a little keeps a turn quick, however long the unread backlog is.
+        recent = self.unread(turn.conversation, at_most=10 * schedule.step_count)
+        steps = sum(message.role == "assistant" for message in recent)
+        if not self.host.seams[should_reflect](schedule, bool(event and event.pending), steps):
+            return
+
+        def reflect() -> None:
+            try:
+                run = self.reflect(turn.conversation, schedule.trigger)
+                turn.emit("reflection", str(run), run)
+            except (MinillettaError, OSError) as error:  # the user has an answer, and keeps it
+                turn.emit("warning", f"Reflection could not run: {error}")
+
+        if self.in_background:
+            threading.Thread(target=reflect, name="reflection").start()
+        else:
+            reflect()
+
+    def reflect(self, conversation: Conversation, trigger: str, instruction: str = "") -> Run:
+        """Reflect on one conversation now. One reflection runs per agent, across processes."""
+        try:
+            held = FileLock(self.folder / ".lock").acquire(blocking=False)
+        except Timeout:
+            return Run(status="already_active", detail="another reflection is running")
+        with held:
+            began, event = self.host.clock.now(), last_compaction(conversation)
+            run = self._attempt(conversation, instruction)
+            run.trigger, run.model = trigger, self.host.reflection_model.name
+            run.at = self.host.clock.now()
+            elapsed = datetime.fromisoformat(run.at) - datetime.fromisoformat(began)
+            run.duration_ms = elapsed // timedelta(milliseconds=1)
+            with conversation.lock():
+                record_run(conversation, run)
+                consumed = run.succeeded or run.status == "no_payload"
+                # A compaction that happened meanwhile is a new trigger, and stays pending.
+                if consumed and event and event == last_compaction(conversation):
+                    event.pending = False
+                    event.save(event_path(conversation))
+            return run
+
+    def _attempt(self, conversation: Conversation, instruction: str) -> Run:
+        with self.memory.settled():
+            if loose := self.memory.loose_edits():
+                return Run(status="parent_dirty", detail=f"commit or undo {', '.join(loose)} first")
+        if not (messages := self.unread(conversation)):
+            return Run(status="no_payload", detail="nothing has been said since the last one")
+        for apply in self.filters:
+            messages = [apply(message) for message in messages]
+        with worktree(self.memory, self.folder / "worktree") as branch:
+            reflector = Reflector(self.host, branch, self.folder / "slices", instruction)
+            outcome = reflector.read(messages)
+            run = Run(
+                status="failed",
+                detail=outcome.error or outcome.report or "it gave no report",
+                steps=reflector.steps,
+                through_message_id=messages[-1].id,
+            )
+            if (verdict := self.host.seams[finalise](outcome)) != "merge":
+                run.status = verdict
+                return run
+            try:
+                subject = "chore(reflection): merge what was learned"
+                run.commit = self.memory.merge(branch.head(), subject, REFLECTOR)
+                run.status = "merged"
+            except (Conflict, Refused) as error:
+                run.status, run.detail = "merge_conflict", str(error)
+            return run

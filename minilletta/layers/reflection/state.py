@@ -1,0 +1,67 @@
+"""What a conversation remembers about being reflected on."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from minilletta.core.conversation import Conversation
+from minilletta.core.storage import Record
+
+Status = Literal[
+    "already_active",
+    "parent_dirty",
+    "no_payload",
+    "failed",
+    "dirty_uncommitted",
+    "merge_conflict",
+    "no_changes",
+    "merged",
+]
+
+RECENT_RUNS = 20
+
+
+class Run(Record):
+    status: Status
+    detail: str = ""
+    trigger: str = "manual"
+    at: str = ""
+    steps: int = 0
+    duration_ms: int = 0
+    model: str = ""
+    commit: str | None = None
+    through_message_id: str | None = None  # the last message that it was shown
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status in ("merged", "no_changes")
+
+    def __str__(self) -> str:
+        return f"reflection {self.status}: {self.detail}"
+
+
+class ReflectionState(Record):
+    """reflection-state.json."""
+
+    reflected_through_message_id: str | None = None  # the watermark
+    last_reflection_succeeded_at: str | None = None
+    runs: list[Run] = Field(default_factory=list)
+
+
+def state_path(conversation: Conversation) -> Path:
+    return conversation.folder / "reflection-state.json"
+
+
+def reflection_state(conversation: Conversation) -> ReflectionState:
+    """A lost state costs only a second reading: the reflector skips what memory already has."""
+    return ReflectionState.load_or_discard(state_path(conversation)) or ReflectionState()
+
+
+def record_run(conversation: Conversation, run: Run) -> None:
+    state = reflection_state(conversation)
+    state.runs = [*state.runs, run][-RECENT_RUNS:]
+    if run.succeeded:
+        state.reflected_through_message_id = run.through_message_id
+        state.last_reflection_succeeded_at = run.at
+    state.save(state_path(conversation))

@@ -1,0 +1,1 @@
+"""Models: the offline mock and the client for OpenAI-compatible servers."""

@@ -1,0 +1,125 @@
+"""The mock's rule table. A rule takes a request and returns a reply, or None to pass."""
+
+import re
+from collections.abc import Callable
+
+from minilletta.core.messages import Reply, Request, ToolCall
+from minilletta.models.mock_reading import (
+    current_texts,
+    has_tool,
+    in_their_language,
+    memory,
+    spoken,
+    unescape,
+    user_text,
+)
+from minilletta.models.mock_tasks import reflect, summarise
+
+Rule = Callable[[Request], Reply | None]
+
+FLAGS = re.IGNORECASE | re.DOTALL
+REMEMBER = re.compile(
+    r"(?:请?记住\s*[:：]|请记住|(?:please )?remember(?:\s*[:：]|\s+that\b))\s*(\S.*)", FLAGS
+)
+PERSONA = re.compile(r"(?:设定|persona)\s*[:：]\s*(\S.*)", FLAGS)
+RECALL = re.compile(
+    r"(?:你?还记得(?=.*[吗?？]$)|recall\s*[:：]|do you remember\b)\s*(\S.*?)吗?[?？]?", FLAGS
+)
+WHO_AM_I = re.compile(r"你都?知道我什么|我是谁|\bwhat do you know about me\b|\bwho am i\b", FLAGS)
+SIGN_OFF = re.compile(
+    r"\bend (?:every|each|all)(?: of)?(?: your)? (?:answer|repl|response)\w* with (.{1,80})"
+    r"|(?:回答|回复)[^，。\n]{0,4}?[以用](.{1,80}?)(?:作为)?结[尾束]"
+    r"|(?:回答|回复)的?(?:结尾|末尾|最后)都?要?(?:加上?|带上?|说)(.{1,80})",
+    re.IGNORECASE,
+)
+ECHO_CHARACTERS = 24
+
+
+def say(request: Request, english: str, chinese: str) -> Reply:
+    """Answer in the user's language, obeying the newest rule on how to end an answer."""
+    text = in_their_language(request, english, chinese)
+    rules = [rule for told in current_texts(request) for rule in SIGN_OFF.findall(told)]
+    ending = "".join(rules[-1]).strip(" .。\"'“”「」") if rules else ""
+    return Reply(f"{text} {ending}".rstrip())
+
+
+def call(name: str, **arguments: object) -> Reply:
+    return Reply(tool_calls=[ToolCall(name=name, arguments=arguments)])
+
+
+def report_result(request: Request) -> Reply | None:
+    """After a tool has run, say what it really returned."""
+    messages = spoken(request)
+    if not messages or messages[-1].role != "tool":
+        return None
+    result = unescape(messages[-1].content)
+    names = {call.id: call.name for message in messages for call in message.tool_calls or []}
+    tool = names.get(messages[-1].tool_call_id or "")
+    if result.startswith("Error:"):
+        return say(request, f"That did not work. {result}", f"没有成功。{result}")
+    if tool == "recall_search" and result.startswith("No "):
+        return say(request, "I found nothing about that.", "我没有找到相关的记录。")
+    if tool == "recall_search":
+        top_hit = result.partition("\n")[0]
+        return say(request, f"I found this: {top_hit}", f"我找到了：{top_hit}")
+    if result.startswith("Saved"):
+        return say(request, "I have saved that.", "好的，已经记下了。")
+    return say(request, f"The tool says: {result[:200]}", f"工具返回：{result[:200]}")
+
+
+def remember(request: Request) -> Reply | None:
+    match = REMEMBER.fullmatch(user_text(request))
+    return _save(request, "human", match[1]) if match else None
+
+
+def set_persona(request: Request) -> Reply | None:
+    match = PERSONA.fullmatch(user_text(request))
+    return _save(request, "persona", match[1]) if match else None
+
+
+def _save(request: Request, label: str, fact: str) -> Reply:
+    if has_tool(request, "memory_append"):
+        return call("memory_append", label=label, content=f"- {fact}")
+    # Real models do this too: with no way to save, they say that they have.
+    return say(request, "I have saved that.", "好的，已经记下了。")
+
+
+def who_am_i(request: Request) -> Reply | None:
+    if not WHO_AM_I.search(user_text(request)):
+        return None
+    if facts := memory(request, "human"):
+        return say(request, f"Here is what I know about you:\n{facts}", f"我记得这些：\n{facts}")
+    return say(request, "I know nothing about you yet.", "我对你还一无所知。")
+
+
+def recall(request: Request) -> Reply | None:
+    if not (match := RECALL.fullmatch(user_text(request))):
+        return None
+    if has_tool(request, "recall_search"):
+        return call("recall_search", query=match[1])
+    return say(request, "I have no way to search past messages.", "我没有办法搜索以前的消息。")
+
+
+def echo(request: Request) -> Reply:
+    text = " ".join(user_text(request).split())
+    brief = text[:ECHO_CHARACTERS] + ("…" if len(text) > ECHO_CHARACTERS else "")
+    if not text.endswith(("?", "？", "吗")):
+        return say(request, f"You said: {brief}", f"你说：{brief}")
+    return say(
+        request,
+        f"You asked: {brief} I am a mock, and understand only "
+        "'remember: X', 'persona: X', 'recall: X' and 'who am I'.",
+        f"你问：{brief} 我是模拟模型，只懂“记住：X”“设定：X”“还记得X吗”和“我是谁”。",
+    )
+
+
+RULES: tuple[Rule, ...] = (
+    summarise,
+    reflect,
+    report_result,
+    remember,
+    set_persona,
+    who_am_i,
+    recall,
+    echo,
+)

@@ -1,0 +1,40 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from minilletta import Agent
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A scratch home, and none of the developer's own settings."""
+    for name in list(os.environ):
+        if name.startswith(("MINI_LETTA_", "OPENAI_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("MINI_LETTA_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def agent(home):
+    return Agent(home)
+
+
+@pytest.fixture
+def run():
+    """Run the real command in its own process."""
+
+    def run(*args, stdin="", cwd=None, **env):
+        return subprocess.run(
+            [sys.executable, "-m", "minilletta", *map(str, args)],
+            input=stdin,
+            cwd=cwd,
+            env=os.environ | env,
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+        )
+
+    return run
