@@ -1,39 +1,51 @@
 """The layer that offers search to the model."""
 
-import re
-from dataclasses import dataclass
-
+from minilletta.core.errors import MinillettaError
 from minilletta.core.layer import Layer
-from minilletta.core.messages import Message
 from minilletta.core.tools import Function
+from minilletta.layers.recall.index import Index
+from minilletta.layers.recall.passage import passage
+from minilletta.layers.recall.scoring import bm25, demotion
+from minilletta.layers.recall.search import Hit, Search
+from minilletta.layers.recall.words import tokenize
 
-
-@dataclass(frozen=True)
-class Hit:
-    score: float
-    conversation: str
-    message: Message
+BEST_PASSAGE_BYTES = 320
+OTHER_PASSAGE_BYTES = 120
 
 
 class Recall(Layer):
-    def search(self, query: str, limit: int) -> list[Hit]:
-        from rank_bm25 import BM25Plus
+    seams = (tokenize, bm25, demotion)
+    _index: Index | None = None
 
-        said = [
-            (c.id, m) for c in self.host.conversations() for m in c.messages() if m.is_from_user
-        ]
-        if not said:
-            return []
-        words = re.compile(r"[a-z0-9]+|\w").findall
-        ranker = BM25Plus([words(m.content.lower()) for _, m in said], delta=0)
-        scores = ranker.get_scores(words(query.lower()))
-        hits = [Hit(score, *pair) for score, pair in zip(scores, said, strict=True) if score > 0]
-        return sorted(hits, key=lambda hit: -hit.score)[:limit]
+    def search(self, query: str, limit: int) -> list[Hit]:
+        if limit < 1:
+            raise MinillettaError(f"The limit must be 1 or more, not {limit}.")
+        index = self._index
+        if index is None or index.is_stale():
+            index = Index(self.host.folder / "conversations", self.host.seams[tokenize])
+        for conversation in self.host.conversations():
+            index.catch_up(conversation.id)
+        self._index = index
+        return Search(index, query, self.host.seams).best(limit)
+
+    def line(self, hit: Hit, query: str, size: int = BEST_PASSAGE_BYTES) -> str:
+        """A hit on one line: when, where, who, and the passage that matches."""
+        message = hit.message
+        time = message.created_at[:16].replace("T", " ")
+        speaker = " ".join((message.kind or message.name or message.role).split())
+        text = passage(message.content, query, self.host.seams[tokenize], size)
+        return f"[{time} {hit.conversation}] {speaker}: {text}"
 
     def tools(self) -> list[Function]:
         def recall_search(query: str, limit: int = 5) -> str:
             """Search all past messages by keyword."""
-            hits = self.search(query, limit)
-            return "\n".join(hit.message.content for hit in hits) or "No message matches."
+            hits = [
+                hit for hit in self.search(query, limit) if not (hit.searched and hit.weight < 1)
+            ]
+            lines = [
+                self.line(hit, query, OTHER_PASSAGE_BYTES if rank else BEST_PASSAGE_BYTES)
+                for rank, hit in enumerate(hits)
+            ]
+            return "\n".join(lines) or "No message matches."
 
         return [recall_search]
