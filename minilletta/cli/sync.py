@@ -1,3 +1,55 @@
+"""Syncing memory with a remote."""
+
+from enum import StrEnum
+from typing import Annotated, cast
+
 import typer
 
+from minilletta.agent import DEFAULT_AGENT, Agent
+from minilletta.cli.common import AgentId, say
+from minilletta.core.errors import MinillettaError
+from minilletta.core.host import load_record
+from minilletta.core.names import folder_for
+from minilletta.layers.git_memory.merge import Keep
+from minilletta.layers.sync import Sync
+from minilletta.layers.sync.remote import Remote
+from minilletta.settings import Settings
+
 commands = typer.Typer()
+
+
+class Side(StrEnum):
+    mine = "mine"
+    theirs = "theirs"
+    both = "both"
+
+
+@commands.command()
+def sync(
+    keep: Annotated[
+        Side | None, typer.Option(help="Whose line to keep where both sides changed one.")
+    ] = None,
+    agent_id: AgentId = DEFAULT_AGENT,
+) -> None:
+    """Pull memory from MINI_LETTA_REMOTE_ROOT and push to it, as every turn does.
+
+    An agent that only the remote has is brought down.
+    """
+    result = _agent_here_or_there(agent_id).layer(Sync).sync(cast(Keep | None, keep))
+    failed = result.status in ("dirty", "conflict", "unreachable")
+    say(result, err=failed)
+    raise typer.Exit(int(failed))
+
+
+def _agent_here_or_there(agent_id: str) -> Agent:
+    """Create the agent only if the remote has it: a slip in an id should create nothing."""
+    settings = Settings.from_environment()
+    folder = folder_for(settings.home.expanduser() / "agents", agent_id, "an agent")
+    if not settings.remote_root or load_record(folder):
+        return Agent(agent_id=agent_id, mode="open")
+    remote = Remote(settings.remote_root, agent_id, Sync.patient_seconds)
+    if not remote.has_memory():
+        raise MinillettaError(
+            f"Agent {agent_id!r} does not exist, here or at {remote}. `minilletta chat` creates it."
+        )
+    return Agent(agent_id=agent_id)
