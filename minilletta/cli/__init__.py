@@ -1,6 +1,7 @@
 """The `minilletta` command. Each module here holds one group of its subcommands."""
 
 import io
+import os
 import sys
 
 import typer
@@ -32,11 +33,13 @@ for group in (course, checking, chat, context, memory, search, sync, guardrails,
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":  # in which 小陆 could name no agent and no file
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    # Under a non-UTF-8 locale, Python hands over the bytes that it could not decode as surrogates.
-    arguments = [a.encode(errors="surrogateescape").decode(errors="replace") for a in sys.argv[1:]]
+    # Python hands over the bytes that it could not decode as surrogates, which JSON cannot hold.
+    arguments = [argument.encode(errors="replace").decode() for argument in sys.argv[1:]]
     try:
         app(arguments, prog_name="minilletta")
     except (MinillettaError, OSError) as error:

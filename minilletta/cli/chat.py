@@ -1,6 +1,7 @@
 """Talking to an agent."""
 
 import sys
+import threading
 from contextlib import suppress
 from typing import Annotated
 
@@ -67,6 +68,8 @@ def chat(
     agent = Agent(agent_id=agent_id, version=version, settings=settings)
     if prompt is None:
         _repl(agent, conversation)
+        if any(thread.name == "reflection" for thread in threading.enumerate()):
+            say("Waiting for a reflection to finish. Ctrl-C leaves it for next time.", err=True)
     else:
         _take_turn(agent, prompt, conversation)
 
@@ -90,7 +93,7 @@ def _repl(agent: Agent, conversation: str) -> None:
         say(f"{agent.id} / {conversation}, on {agent.host.model.name}. /exit or Ctrl-D leaves.")
     while True:
         try:
-            text = input("> " if is_typed else "").strip()
+            text = input("> " if is_typed else "").removeprefix("\ufeff").strip()
         except (EOFError, KeyboardInterrupt):
             return
         if text in ("/exit", "/quit"):

@@ -11,6 +11,8 @@ from minilletta.core.errors import MinillettaError
 
 AgentId = Annotated[str, typer.Option("--agent", "-a", help="The agent's id.")]
 ConversationId = Annotated[str, typer.Option("--conversation", "-c", help="The conversation's id.")]
+# For a command that covers the whole agent, so that a script can pass -c to every command.
+AnyConversation = Annotated[str, typer.Option("--conversation", "-c", hidden=True)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

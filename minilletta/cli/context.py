@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from minilletta.agent import DEFAULT_AGENT, DEFAULT_CONVERSATION
-from minilletta.cli.common import AgentId, ConversationId, existing_agent, say
+from minilletta.agent import DEFAULT_AGENT, DEFAULT_CONVERSATION, Agent
+from minilletta.cli.common import AgentId, AnyConversation, ConversationId, existing_agent, say
 from minilletta.layers.reflection import Reflection
 
 commands = typer.Typer()
@@ -24,6 +24,9 @@ def prompt(
     A conversation keeps its prompt unchanged, and hears of later commits through memory updates.
     """
     agent = existing_agent(agent_id, mode="read")
+    if not agent.memory.path.exists():  # no version with git memory has opened it yet
+        say(Agent(agent_id=agent_id, version="v0.2", mode="read").prompt(conversation))
+        return
     shown, current = agent.prompt(conversation, fresh), agent.prompt(conversation, fresh=True)
     say(shown)
     if shown != current:
@@ -72,7 +75,7 @@ def sleeptime(
         int | None, typer.Option(min=1, help="With step-count: reflect after this many steps.")
     ] = None,
     agent_id: AgentId = DEFAULT_AGENT,
-    conversation: Annotated[str, typer.Option("--conversation", "-c", hidden=True)] = "",
+    conversation: AnyConversation = "",
 ) -> None:
     """Show or change when an agent reflects by itself, in any of its conversations."""
     given = {"trigger": trigger, "step_count": steps}

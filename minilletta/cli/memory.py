@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from minilletta.agent import DEFAULT_AGENT
-from minilletta.cli.common import AgentId, existing_agent, say
+from minilletta.cli.common import AgentId, AnyConversation, existing_agent, say
 from minilletta.core.errors import MinillettaError
 from minilletta.layers.git_memory.files import normalised, tier_of
+from minilletta.layers.git_memory.history import History
 
 commands = typer.Typer()
 memory = typer.Typer(help="Look at, commit to and revert an agent's memory.", no_args_is_help=True)
@@ -15,15 +16,15 @@ commands.add_typer(memory, name="memory")
 
 
 @memory.command()
-def path(agent_id: AgentId = DEFAULT_AGENT) -> None:
+def path(agent_id: AgentId = DEFAULT_AGENT, conversation: AnyConversation = "") -> None:
     """Print the folder, an ordinary git repository that you may edit."""
-    say(existing_agent(agent_id, mode="read").memory.path)
+    say(_for_reading(agent_id).path)
 
 
 @memory.command()
-def tree(agent_id: AgentId = DEFAULT_AGENT) -> None:
+def tree(agent_id: AgentId = DEFAULT_AGENT, conversation: AnyConversation = "") -> None:
     """List the committed files with their tiers and sizes, then any loose edits."""
-    repository = existing_agent(agent_id, mode="read").memory
+    repository = _for_reading(agent_id)
     files = repository.files()
     for name, text in files.items():
         say(f"{tier_of(name, files):<11} {len(normalised(text)):>7,}  {name}")
@@ -35,9 +36,10 @@ def tree(agent_id: AgentId = DEFAULT_AGENT) -> None:
 def log(
     limit: Annotated[int | None, typer.Option(min=1, help="Show only this many.")] = None,
     agent_id: AgentId = DEFAULT_AGENT,
+    conversation: AnyConversation = "",
 ) -> None:
     """List the commits, newest first."""
-    for commit in existing_agent(agent_id, mode="read").memory.log(f"--max-count={limit or -1}"):
+    for commit in _for_reading(agent_id).log(f"--max-count={limit or -1}"):
         say(commit)
 
 
@@ -47,6 +49,7 @@ def commit(
         str, typer.Option("--message", "-m", help="What changed, and why.")
     ] = "Edit memory by hand",
     agent_id: AgentId = DEFAULT_AGENT,
+    conversation: AnyConversation = "",
 ) -> None:
     """Check and commit your loose edits, so that the agent gets to see them."""
     if not message.strip():
@@ -59,7 +62,17 @@ def commit(
 def revert(
     sha: Annotated[str, typer.Argument(help="A commit, as `memory log` shows it.")],
     agent_id: AgentId = DEFAULT_AGENT,
+    conversation: AnyConversation = "",
 ) -> None:
     """Undo one commit with a new one, keeping everything that came after it."""
     repository = existing_agent(agent_id).memory
     say(repository.log("-1", repository.revert(sha))[0])
+
+
+def _for_reading(agent_id: str) -> History:
+    repository = existing_agent(agent_id, mode="read").memory
+    if not repository.path.exists():
+        raise MinillettaError(
+            f"Agent {agent_id!r} has no git memory yet. `minilletta recompile` moves it there."
+        )
+    return repository

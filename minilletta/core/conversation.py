@@ -1,7 +1,7 @@
 """A conversation: a log that only grows, and the part of it that the model still sees."""
 
 import mmap
-import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from minilletta.core.clock import Clock
 from minilletta.core.messages import Message, Role
-from minilletta.core.storage import Record, locked
+from minilletta.core.storage import Record, append_durably, explaining_disk_errors, locked
 
 
 class ContextList(Record):
@@ -24,8 +24,8 @@ class ContextList(Record):
 def parse_line(line: bytes) -> Message | None:
     """The message on one line of a log, or None if the line is blank or damaged."""
     try:
-        return Message.model_validate_json(line.decode("utf-8-sig"))
-    except (UnicodeDecodeError, ValidationError):
+        return Message.model_validate_json(line.removeprefix(BOM_UTF8))
+    except ValidationError:
         return None
 
 
@@ -59,7 +59,7 @@ class Conversation:
         wanted = set(listed.in_context_ids)
         found: dict[str, Message] = {}
         unlisted: list[Message] = []
-        reached_list = False
+        reached_list = listed.through_id is None
         for message in self.newest_first():
             reached_list = reached_list or message.id == listed.through_id or message.id in wanted
             if message.id in wanted:
@@ -88,10 +88,8 @@ class Conversation:
         )
         ends_cleanly = next(self._lines_backwards(), b"\n").endswith(b"\n")
         self.folder.mkdir(parents=True, exist_ok=True)
-        with self.log_path.open("ab") as log:
-            log.write((b"" if ends_cleanly else b"\n") + message.to_json().encode() + b"\n")
-            log.flush()
-            os.fsync(log.fileno())
+        line = message.to_json().encode() + b"\n"
+        append_durably(self.log_path, line if ends_cleanly else b"\n" + line)
         return message
 
     def set_context(self, messages: list[Message]) -> None:
@@ -99,6 +97,18 @@ class Conversation:
         listed.in_context_ids = [message.id for message in messages]
         listed.through_id = next((message.id for message in self.newest_first()), None)
         listed.save(self.context_path)
+
+    def damage(self) -> list[str]:
+        """What the next turn will have to do without, worded for the user."""
+        found = []
+        if self.ends_in_damage():
+            found.append(f"Skipped the damaged last line of {self.log_path}.")
+        if listed := ContextList.load_or_discard(self.context_path):
+            if lost := {*listed.in_context_ids} - {message.id for message in self.context()}:
+                found.append(f"Skipped {len(lost)} damaged or missing lines of {self.log_path}.")
+        elif self.context_path.exists():
+            found.append(f"{self.context_path} was damaged, so the whole log is back in context.")
+        return found
 
     def ends_in_damage(self) -> bool:
         """Whether the last line is unreadable, as it is after a crash in the middle of a write."""
@@ -109,6 +119,7 @@ class Conversation:
         if not self.log_path.exists() or not self.log_path.stat().st_size:
             return
         with (
+            explaining_disk_errors(self.log_path),
             self.log_path.open("rb") as log,
             mmap.mmap(log.fileno(), 0, access=mmap.ACCESS_READ) as data,
         ):

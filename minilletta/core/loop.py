@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from minilletta.core.messages import ToolCall
+from minilletta.core.pairing import open_calls
 from minilletta.core.seams import Seams
 from minilletta.core.tools import Tool, execute_tool
 from minilletta.core.turn import Turn
@@ -25,9 +26,9 @@ def run_turn(turn: Turn, execute_tool: ExecuteTool) -> str:
 def take_turn(turn: Turn, seams: Seams) -> Turn:
     """Run the loop on `turn.user_text`, with the layers' hooks around it."""
     with turn.conversation.lock():
-        mend_interruption(turn)
         for layer in turn.layers:
             layer.before_turn(turn)
+        mend_interruption(turn)
         turn.conversation.add("user", turn.user_text)
         turn.text = seams[run_turn](turn, seams[execute_tool])
     for layer in turn.layers:
@@ -37,18 +38,10 @@ def take_turn(turn: Turn, seams: Seams) -> Turn:
 
 def mend_interruption(turn: Turn) -> None:
     """Answer any call that an interrupted turn left open: servers refuse a call with no result."""
-    conversation = turn.conversation
-    if conversation.ends_in_damage():
-        turn.emit("warning", f"Skipped the damaged last line of {conversation.log_path}.")
-    answered = set()
-    for message in reversed(conversation.context()):
-        if message.role == "tool":
-            answered.add(message.tool_call_id)
-            continue
-        for call in message.tool_calls or []:
-            if call.id not in answered:
-                turn.add_result(call, "Error: interrupted. The call may or may not have run.")
-        break
+    for warning in turn.conversation.damage():
+        turn.emit("warning", warning)
+    for call in open_calls(turn.conversation.context()):
+        turn.add_result(call, "Error: interrupted. The call may or may not have run.")
 
 
 SEAMS = (execute_tool, run_turn)

@@ -2,16 +2,19 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, ValidationError
+from filelock import BaseFileLock, FileLock, Timeout
+from pydantic import BaseModel, ConfigDict, ValidationError, model_serializer
 from pydantic.alias_generators import to_camel
 
 from minilletta.core.errors import MinillettaError, explain
+from minilletta.core.seams import is_from_seam
 
 QUIET_WAIT_SECONDS = 2
 LONGEST_WAIT_SECONDS = 600
@@ -30,6 +33,10 @@ class Record(BaseModel):
         alias_generator=to_camel, validate_by_name=True, extra="allow", defer_build=True
     )
 
+    @model_serializer(mode="wrap")
+    def _keeping_unknown_nulls(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        return dump(self) | (self.model_extra or {})
+
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True, exclude_none=True)
 
@@ -39,12 +46,15 @@ class Record(BaseModel):
     @classmethod
     def load(cls, path: Path) -> Self | None:
         """The record at `path`, or None if there is no such file."""
-        try:
-            return cls.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
-        except FileNotFoundError:
-            return None
-        except ValidationError as error:
-            raise DamagedFile(f"{path} is damaged ({explain(error)}).") from None
+        with explaining_disk_errors(path):
+            try:
+                return cls.model_validate_json(path.read_bytes().removeprefix(BOM_UTF8))
+            except FileNotFoundError:
+                return None
+            except ValidationError as error:
+                raise DamagedFile(
+                    f"{path} is damaged ({explain(error)}). Mend it, or delete it to start afresh."
+                ) from None
 
     @classmethod
     def load_or_discard(cls, path: Path) -> Self | None:
@@ -60,19 +70,60 @@ def write_atomically(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(4).hex()}.tmp")
     try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        append_durably(draft, data)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def append_durably(path: Path, data: bytes) -> None:
+    """Return once `data` is on the disk. If the disk fills, take back the part that fitted."""
+    size = path.stat().st_size if path.exists() else 0
+    try:
+        with path.open("ab") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        with suppress(OSError):
+            os.truncate(path, size)
+        raise
+
+
+def remove_tree(folder: Path) -> None:
+    """Git makes its objects read-only, and Windows will not delete such a file."""
+    for path in folder.rglob("*"):
+        with suppress(OSError):
+            if not path.is_symlink():
+                path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def explaining_disk_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if is_from_seam(error) or isinstance(error, ConnectionError | TimeoutError):
+            raise
+        raise MinillettaError(
+            f"Cannot use {error.filename or path}: {error.strerror or error}."
+        ) from error
 
 
 @contextmanager
 def locked(path: Path, what: str) -> Iterator[None]:
     """Have `what` to ourselves. The operating system frees the lock if this process dies."""
     lock = FileLock(path, is_singleton=True)  # one per path, so that a thread can take it twice
+    with explaining_disk_errors(path.parent):  # every write happens under some lock
+        _acquire(lock, what)
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def _acquire(lock: BaseFileLock, what: str) -> None:
     try:
         lock.acquire(timeout=QUIET_WAIT_SECONDS)
     except Timeout:
@@ -84,7 +135,3 @@ def locked(path: Path, what: str) -> Iterator[None]:
                 f"Gave up waiting for {what} after {LONGEST_WAIT_SECONDS} seconds. "
                 "Stop the process that is using it, then try again."
             ) from None
-    try:
-        yield
-    finally:
-        lock.release()

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from minilletta.core.conversation import Conversation
-from minilletta.core.errors import ContextOverflow
+from minilletta.core.errors import ContextOverflow, ModelError
 from minilletta.core.events import Event, Kind, Listener
+from minilletta.core.limits import MAX_CALLS_IN_A_REPLY, MAX_REPLY_CHARACTERS
 from minilletta.core.markup import defuse, tagged
 from minilletta.core.messages import Message, Model, Reply, Request, ToolCall
+from minilletta.core.pairing import paired
 from minilletta.core.tools import Tool
 
 if TYPE_CHECKING:
@@ -61,7 +63,7 @@ class Turn:
 
     def prepare(self) -> Request:
         """The next request: the prompt, the context and the tools, as the layers shape them."""
-        messages = [_as_plain_text(message) for message in self.conversation.context()]
+        messages = [_as_plain_text(message) for message in paired(self.conversation.context())]
         if self.reminders:
             text = tagged("system-reminder", defuse("\n".join(self.reminders)))
             asked = max((n for n, m in enumerate(messages) if m.is_from_user), default=0)
@@ -85,6 +87,7 @@ class Turn:
             request = self.prepare()
             reply = self.model.complete(request, self._on_text)
         self.requests.append(request)
+        _check_size(reply)
         reply = replace(reply, tool_calls=self._with_unique_ids(reply.tool_calls))
         self.conversation.add(
             "assistant", reply.text, tool_calls=reply.tool_calls or None, reasoning=reply.reasoning
@@ -118,6 +121,16 @@ class Turn:
     def __repr__(self) -> str:
         trace = [f"{event.mark} {event.text}" for event in self.events if event.mark]
         return "\n".join([*trace, self.text])
+
+
+def _check_size(reply: Reply) -> None:
+    calls = reply.tool_calls
+    size = len(reply.text) + len(reply.reasoning or "") + sum(len(str(call)) for call in calls)
+    if size > MAX_REPLY_CHARACTERS or len(calls) > MAX_CALLS_IN_A_REPLY:
+        raise ModelError(
+            f"The model's reply has {size:,} characters and {len(calls):,} tool calls; "
+            f"the limits are {MAX_REPLY_CHARACTERS:,} and {MAX_CALLS_IN_A_REPLY}."
+        )
 
 
 def _as_plain_text(message: Message) -> Message:

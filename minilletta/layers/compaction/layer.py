@@ -103,6 +103,7 @@ class Compaction(Layer):
             if tokens > turn.model.context_window:
                 raise
             turn.emit("warning", str(error))  # the request still fits, so the turn can go on
+        self._require_fit(turn)
         return True
 
     def on_overflow(self, turn: Turn, request: Request) -> bool:
@@ -186,6 +187,17 @@ class Compaction(Layer):
         if any(message.kind is None for message in sliding):
             return sliding
         return plan_fallback(messages, size, room - budget)
+
+    def _require_fit(self, turn: Turn) -> None:
+        """Stop here when the current turn overfills the window alone. Some servers would cut it."""
+        request, window = turn.prepare(), turn.model.context_window
+        tokens = request_tokens(request, self.estimator(turn.conversation))
+        earlier = request.messages[: current_turn_start(request.messages)]
+        if tokens > window and all(message.kind for message in earlier):
+            raise WindowTooSmall(
+                f"Even after compaction this turn needs {tokens:,} tokens of a window of "
+                f"{window:,}. Send shorter messages, or {REMEDY}."
+            )
 
     def _withdraw(self, conversation: Conversation, message: Message) -> None:
         """A message that can never be sent stays in the log, but must not block the next turn."""

@@ -78,7 +78,9 @@ def fields(header: str) -> dict[str, object]:
         parsed = yaml.load("\n".join(["", *lines[1:]]), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f"line {mark.line + 1} ({lines[mark.line].strip()})" if mark else "its frontmatter"
+        where = "its frontmatter"
+        if mark and mark.line < len(lines):
+            where = f"line {mark.line + 1} ({lines[mark.line].strip()})"
         raise ValueError(
             f'{where} is not valid YAML. Put the value in quotes, as in description: "Rule: test"'
         ) from None

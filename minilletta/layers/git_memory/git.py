@@ -18,7 +18,7 @@ ISOLATED = {
     "GIT_OPTIONAL_LOCKS": "0",  # reading must not rewrite the index
     "GIT_LITERAL_PATHSPECS": "1",
 }
-NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
 
 _starting = threading.Lock()
 

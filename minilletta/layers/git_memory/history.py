@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ LINK = Unreadable("it is a symbolic link, which could point anywhere. Use a plai
 NESTED = Unreadable("it is a git repository of its own. Use plain files")
 TOO_LARGE = Unreadable(f"it is over the limit of {MAX_FILE_BYTES:,} bytes for any file")
 CACHED_REVISIONS = 8
+FULL_HASH = re.compile("[0-9a-f]{40}")
 
 
 class Commit(NamedTuple):
@@ -45,6 +47,11 @@ class History:
         return decode(run_git(self.path, *args, stdin=stdin, env=env)).removesuffix("\n")
 
     def head(self) -> str:
+        # Asked at every step. Usually two small files hold the answer, and save starting git.
+        with suppress(OSError, ValueError):
+            branch = (self.path / ".git" / "HEAD").read_text("utf-8").removeprefix("ref:").strip()
+            if sha := FULL_HASH.match((self.path / ".git" / branch).read_text("utf-8")):
+                return sha[0]
         return self.git("rev-parse", "--verify", "HEAD")
 
     def resolve(self, name: str) -> str:
@@ -57,7 +64,7 @@ class History:
     def files(self, revision: str | None = None) -> Files:
         """Every file of one commit or tree, by default HEAD."""
         sha = revision or self.head()
-        if not re.fullmatch("[0-9a-f]{40}", sha):  # only a full hash names the same files forever
+        if not FULL_HASH.fullmatch(sha):  # only a full hash names the same files forever
             sha = self.resolve(sha)
         if (files := self._revisions.get(sha)) is None:
             files = self._read(sha)
@@ -74,18 +81,20 @@ class History:
 
     def diff(self, name: str) -> str:
         """What one commit changed, against its first parent."""
-        options = ("--format=", "--first-parent", "--no-ext-diff", "--no-textconv")
+        options = ("--format=", "--first-parent", "--no-ext-diff", "--no-textconv", "--no-color")
         return self.git("show", *options, self.resolve(name))
 
     def loose_edits(self) -> list[str]:
         """The paths that differ between HEAD and the folder."""
         status = self.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        return sorted({line[3:] for line in status.split("\0") if line})
+        paths, files = {line[3:] for line in status.split("\0") if line}, self.files()
+        # An edit that was staged and then undone is still in the index, but no longer an edit.
+        return sorted(path for path in paths if self.on_disk(path) != files.get(path))
 
     def on_disk(self, path: str) -> str | None:
         """A file as it now stands in the folder, or None if it is not there."""
         file = self.path / path
-        if file.resolve() != self.path.resolve() / path:
+        if any((self.path / part).is_symlink() for part in [path, *Path(path).parents[:-1]]):
             return LINK
         if not file.is_file():
             return NESTED if (file / ".git").exists() else None

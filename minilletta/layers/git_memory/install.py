@@ -1,16 +1,16 @@
 """Creating a memory repository, and keeping in place the settings and the hook that it needs."""
 
+import json
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
-from minilletta.core.storage import write_atomically
+from minilletta.core.storage import remove_tree, write_atomically
 from minilletta.layers.blocks import first_blocks
 from minilletta.layers.git_memory.editing import with_block
 from minilletta.layers.git_memory.files import Files
 from minilletta.layers.git_memory.git import AGENT
-from minilletta.layers.git_memory.history import History
+from minilletta.layers.git_memory.history import History, encode
 from minilletta.layers.git_memory.repository import Change, build_commit
 
 # With a fixed time the first commit has one hash everywhere, so any two homes share a history.
@@ -23,15 +23,18 @@ CONFIG = """\
 	autocrlf = false
 	fileMode = false
 	quotePath = false
+[includeIf "gitdir:**/.git/worktrees/*"]
+	path = info/worktree-config
 """
 ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 LITTER = """.DS_Store ._* Thumbs.db desktop.ini .ipynb_checkpoints/ __pycache__/ .idea/ .vscode/
-.obsidian/ *.sw[a-p] *~ .#* \\#*# ~$* .~lock.* *.tmp *.bak"""
+.obsidian/ *.sw[a-p] *~ .#* \\#*# ~$* .~* *.tmp *.bak .*.kate-swp .goutputstream-* .directory
+.Trash-*/ .nfs* *:Zone.Identifier .virtual_documents/ .jupyter_ystore.db"""
 HOOK = """\
 #!/bin/sh
 # Written by minilletta whenever the agent is opened.
 python={python}
-[ -x "$python" ] && exec "$python" -P -m minilletta.hook
+[ -x "$python" ] && exec "$python" -P -X utf8 -m minilletta.hook "$@"
 echo "minilletta has moved. Run 'minilletta recompile' for this agent, then commit again." >&2
 exit 1
 """
@@ -49,10 +52,9 @@ def create_repository(path: Path) -> None:
     if path.exists():
         return
     draft = History(path.with_suffix(".tmp"))
-    shutil.rmtree(draft.path, ignore_errors=True)
+    remove_tree(draft.path)
     draft.path.mkdir(parents=True)
     draft.git("init", "--initial-branch=main", "--template=", "--object-format=sha1")
-    install_settings(draft.path)
     change = Change({}, first_files(), AGENT, "Start memory")
     commit = build_commit(draft, change, [], FIRST_COMMIT_TIME)
     draft.git("reset", "--hard", commit, env=AGENT.signature(FIRST_COMMIT_TIME))
@@ -72,8 +74,16 @@ def install_settings(path: Path) -> None:
     for name, text in [("attributes", ATTRIBUTES), ("exclude", "\n".join(LITTER.split()) + "\n")]:
         if not (git_dir / "info" / name).exists():
             write_atomically(git_dir / "info" / name, text.encode())
-    hook = git_dir / "hooks" / "pre-commit"
-    if not hook.exists() or hook.read_bytes() != hook_script().encode():
-        write_atomically(hook, hook_script().encode())
-    if not hook.stat().st_mode & 0o100:
-        hook.chmod(0o755)
+    # In a linked worktree .git is a file, so the hooks must be named in full.
+    hooks = json.dumps((git_dir / "hooks").as_posix(), ensure_ascii=False)
+    _keep(git_dir / "info" / "worktree-config", f"[core]\n\thooksPath = {hooks}\n")
+    # Only the second of these sees the message, and only it runs for a merge.
+    for hook in (git_dir / "hooks" / "pre-commit", git_dir / "hooks" / "commit-msg"):
+        _keep(hook, hook_script())
+        if not hook.stat().st_mode & 0o100:
+            hook.chmod(0o755)
+
+
+def _keep(path: Path, text: str) -> None:
+    if not path.exists() or path.read_bytes() != encode(text):
+        write_atomically(path, encode(text))

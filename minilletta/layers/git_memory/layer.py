@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from minilletta.core.conversation import Conversation
+from minilletta.core.conversation import ContextList, Conversation
 from minilletta.core.errors import MinillettaError
 from minilletta.core.host import Host
 from minilletta.core.layer import Layer
@@ -31,6 +31,7 @@ from minilletta.layers.git_memory.validation import (
     Problem,
     added_problems,
     limits_in,
+    name_problems,
     validate,
 )
 
@@ -64,6 +65,9 @@ class GitMemory(Layer):
         return memory_tools(self.repository, AGENT, self.host.seams)
 
     def before_turn(self, turn: Turn) -> None:
+        if ContextList.load_or_discard(turn.conversation.context_path) is None:
+            # The whole log is back in context, with old updates that would outrank this prompt.
+            prompt_path(turn.conversation).unlink(missing_ok=True)
         with self.repository.settled():
             loose = self.repository.loose_edits()
         if loose:
@@ -122,8 +126,9 @@ class GitMemory(Layer):
     def _deliver(self, turn: Turn, cached: CachedPrompt, head: str) -> list[Message]:
         before, after = self.repository.files(cached.known_revision), self.repository.files(head)
         labels, reminder = memory_update(before, after, self.host.seams)
+        # Noted only after it is logged. A crash in between leaves no cached prompt to go stale.
+        prompt_path(turn.conversation).unlink(missing_ok=True)
         update = [turn.conversation.add("user", reminder, kind="memory_update")] if labels else []
-        # Noted only after it is logged: a crash in between repeats an update, but never loses one.
         cached.delivered_revision = head
         cached.save(prompt_path(turn.conversation))
         if labels:
@@ -131,7 +136,8 @@ class GitMemory(Layer):
         return update
 
     def _validate(self, files: Files, limits: Limits) -> list[Problem]:
-        return self.host.seams[validate](files, limits, self.host.seams[tier_of])
+        problems = self.host.seams[validate](files, limits, self.host.seams[tier_of])
+        return [*problems, *name_problems(files)]
 
     def _check_validity(self, change: Change) -> list[str]:
         limits = limits_in(change.before)  # so that a commit cannot raise the limit that it breaks

@@ -15,7 +15,7 @@ from minilletta.core.clock import Clock
 from minilletta.core.errors import MinillettaError, ToolError
 from minilletta.core.storage import locked, write_atomically
 from minilletta.layers.git_memory.files import Files, Unreadable
-from minilletta.layers.git_memory.git import USER, Author
+from minilletta.layers.git_memory.git import USER, Author, GitError
 from minilletta.layers.git_memory.history import History, encode
 from minilletta.layers.git_memory.merge import Keep, merge_files
 
@@ -100,18 +100,16 @@ class Repository(History):
             try:
                 yield
             finally:
-                self._update_folder()
+                # The commit stands even if this fails: the journal stays, for the next writer.
+                with suppress(GitError, OSError):
+                    self._update_folder()
 
     @contextmanager
     def settled(self) -> Iterator[None]:
         """Keep other writers out, after finishing the work of any that died."""
         with self.lock():
             if self._journal.exists():
-                began = self._journal.stat().st_mtime
-                for lock in self._wait_for_git(self.git_locks()):
-                    if lock.stat().st_mtime >= began:
-                        lock.unlink()
-                self._update_folder()
+                self._recover()
             yield
 
     def lock(self) -> AbstractContextManager[None]:
@@ -119,7 +117,19 @@ class Repository(History):
 
     def git_locks(self) -> list[Path]:
         """The files by which git marks work in progress, and which it leaves behind if killed."""
-        return sorted([*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/heads/**/*.lock")])
+        return sorted([*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")])
+
+    def _recover(self) -> None:
+        began = self._journal.stat().st_mtime
+        for lock in self._wait_for_git(self.git_locks()):
+            if lock.stat().st_mtime >= began:
+                lock.unlink()
+        # A git that outlived the dead writer may be about to move HEAD, so end where it would.
+        old, _, new = self._journal.read_text().partition(" ")
+        if new and self.head() == old:
+            with suppress(GitError):
+                self.git("update-ref", "HEAD", new, old)
+        self._update_folder()
 
     def _commit(self, parents: list[str], files: Files, subject: str, author: Author) -> str:
         change = Change(self.files(parents[0]), files, author, subject)
@@ -131,6 +141,8 @@ class Repository(History):
     def _approve(self, change: Change) -> None:
         self.check(change)
         for path in change.paths:
+            if isinstance(text := change.after.get(path), Unreadable):
+                raise Refused(f"not saved. {path}: {text}.")
             if self.on_disk(path) not in (change.before.get(path), change.after.get(path)):
                 raise Refused(
                     f"not saved. {path} has uncommitted edits, which this would overwrite. "
@@ -142,6 +154,12 @@ class Repository(History):
                 raise Refused(f"not saved. {path} needs one name for both a file and a folder.")
 
     def _move_head(self, old: str, new: str) -> str:
+        on_a_branch = (self.git_dir / "HEAD").read_bytes().startswith(b"ref:")
+        if not on_a_branch or (self.git_dir / "MERGE_HEAD").exists():
+            raise Refused(
+                f"not saved. {self.path} is on no branch, or in the middle of a merge, where a "
+                "commit could be lost. Finish there, or run `git switch main`."
+            )
         if locks := self._wait_for_git([self.git_dir / "index.lock", self.git_dir / "HEAD.lock"]):
             raise Refused(f"not saved. {locks[0]} exists. If no git is running, delete it.")
         self._journal.write_text(f"{old} {new}")
@@ -166,7 +184,7 @@ class Repository(History):
             file.unlink()
             with suppress(OSError):
                 file.parent.rmdir()  # git keeps no empty folders
-        elif not isinstance(text, Unreadable):
+        else:
             write_atomically(file, encode(text))
 
     def _wait_for_git(self, locks: list[Path]) -> list[Path]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from minilletta.core.errors import explain
-from minilletta.core.names import folded
+from minilletta.core.names import folded, name_problem
 from minilletta.core.storage import Record
 from minilletta.layers.git_memory.files import (
     INDEX,
@@ -91,6 +91,19 @@ def file_problems(path: str, text: str, tier: Tier, limits: Limits) -> Iterator[
             yield Problem(path, "depth", f"it is more than {limits.max_depth} folders deep")
         if (tier != "skill" or is_skill_entry(path)) and (flaw := _format_flaw(path, text)):
             yield Problem(path, "format", flaw)
+
+
+def name_problems(files: Files) -> Iterator[Problem]:
+    """Names that work here, but would break a copy of this memory on Windows or macOS."""
+    spellings: dict[str, str] = {}
+    for path in files:
+        parts = path.split("/")
+        for depth, part in enumerate(parts, 1):
+            name = "/".join(parts[:depth])
+            if flaw := name_problem(part.lstrip(".")):
+                yield Problem(path, "name", f"not every system allows this name: {flaw}")
+            elif (twin := spellings.setdefault(folded(name), name)) != name:
+                yield Problem(path, "name", f"some systems cannot tell {name} from {twin}")
 
 
 def _format_flaw(path: str, text: str) -> str | None:

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import islice
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import ValidationError
 
 from minilletta.core.conversation import Conversation
@@ -13,6 +14,7 @@ from minilletta.core.errors import MinillettaError, explain
 from minilletta.core.host import Host
 from minilletta.core.layer import Layer
 from minilletta.core.messages import Message
+from minilletta.core.storage import explaining_disk_errors
 from minilletta.core.turn import Turn
 from minilletta.layers.compaction.layer import event_path, last_compaction
 from minilletta.layers.git_memory import GitMemory
@@ -27,7 +29,7 @@ from minilletta.layers.reflection.decisions import (
 )
 from minilletta.layers.reflection.reflector import Reflector
 from minilletta.layers.reflection.state import Run, record_run, reflection_state
-from minilletta.layers.reflection.worktree import worktree
+from minilletta.layers.reflection.worktree import BRANCH, has_traces, sweep, worktree
 
 
 class Reflection(Layer):
@@ -39,6 +41,11 @@ class Reflection(Layer):
         self.folder = host.folder / "reflection"
         self.filters: list[Callable[[Message], Message]] = []  # applied to all that it reads
         self.in_background = False
+
+    def set_up(self) -> None:
+        if has_traces(self.memory, self.folder / BRANCH):  # of a run that is live, or was killed
+            with explaining_disk_errors(self.folder), suppress(Timeout), self._lock():
+                sweep(self.memory, self.folder / BRANCH)
 
     def schedule(self, **changes: object) -> Schedule:
         """When reflection starts by itself. Given `trigger` or `step_count`, change that first."""
@@ -69,7 +76,7 @@ class Reflection(Layer):
             try:
                 run = self.reflect(turn.conversation, schedule.trigger)
                 turn.emit("reflection", str(run), run)
-            except (MinillettaError, OSError) as error:  # the user has an answer, and keeps it
+            except MinillettaError as error:  # the user has an answer, and keeps it
                 turn.emit("warning", f"Reflection could not run: {error}")
 
         if self.in_background:
@@ -79,25 +86,28 @@ class Reflection(Layer):
 
     def reflect(self, conversation: Conversation, trigger: str, instruction: str = "") -> Run:
         """Reflect on one conversation now. One reflection runs per agent, across processes."""
-        try:
-            held = FileLock(self.folder / ".lock").acquire(blocking=False)
-        except Timeout:
-            return Run(status="already_active", detail="another reflection is running")
-        with held:
-            began, event = self.host.clock.now(), last_compaction(conversation)
-            run = self._attempt(conversation, instruction)
-            run.trigger, run.model = trigger, self.host.reflection_model.name
-            run.at = self.host.clock.now()
-            elapsed = datetime.fromisoformat(run.at) - datetime.fromisoformat(began)
-            run.duration_ms = elapsed // timedelta(milliseconds=1)
-            with conversation.lock():
-                record_run(conversation, run)
-                consumed = run.succeeded or run.status == "no_payload"
-                # A compaction that happened meanwhile is a new trigger, and stays pending.
-                if consumed and event and event == last_compaction(conversation):
-                    event.pending = False
-                    event.save(event_path(conversation))
-            return run
+        with explaining_disk_errors(self.folder), suppress(Timeout), self._lock():
+            return self._recorded_attempt(conversation, trigger, instruction)
+        return Run(status="already_active", detail="another reflection is running")
+
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self.folder / ".lock", blocking=False)
+
+    def _recorded_attempt(self, conversation: Conversation, trigger: str, instruction: str) -> Run:
+        began, event = self.host.clock.now(), last_compaction(conversation)
+        run = self._attempt(conversation, instruction)
+        run.trigger, run.model = trigger, self.host.reflection_model.name
+        run.at = self.host.clock.now()
+        elapsed = datetime.fromisoformat(run.at) - datetime.fromisoformat(began)
+        run.duration_ms = elapsed // timedelta(milliseconds=1)
+        with conversation.lock():
+            record_run(conversation, run)
+            consumed = run.succeeded or run.status == "no_payload"
+            # A compaction that happened meanwhile is a new trigger, and stays pending.
+            if consumed and event and event == last_compaction(conversation):
+                event.pending = False
+                event.save(event_path(conversation))
+        return run
 
     def _attempt(self, conversation: Conversation, instruction: str) -> Run:
         with self.memory.settled():
@@ -107,7 +117,7 @@ class Reflection(Layer):
             return Run(status="no_payload", detail="nothing has been said since the last one")
         for apply in self.filters:
             messages = [apply(message) for message in messages]
-        with worktree(self.memory, self.folder / "worktree") as branch:
+        with worktree(self.memory, self.folder / BRANCH) as branch:
             reflector = Reflector(self.host, branch, self.folder / "slices", instruction)
             outcome = reflector.read(messages)
             run = Run(

@@ -1,20 +1,20 @@
 """The reflector: the same loop as the agent's, on its own conversation and its own branch."""
 
-import shutil
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import dropwhile
 from pathlib import Path
 
 from minilletta.core.conversation import Conversation
 from minilletta.core.errors import ModelError
+from minilletta.core.events import Event
 from minilletta.core.host import Host
 from minilletta.core.layer import Layer
 from minilletta.core.loop import take_turn
 from minilletta.core.markup import defuse
 from minilletta.core.messages import Message, Request
 from minilletta.core.seams import is_from_seam
+from minilletta.core.storage import remove_tree
 from minilletta.core.tokens import estimate_tokens, floor_tokens, longest_prefix
 from minilletta.core.tools import toolbox
 from minilletta.core.transcript import entry, transcript
@@ -30,6 +30,7 @@ from minilletta.layers.reflection.decisions import Outcome, finalise
 MAX_STEPS = 12
 SMALLEST_SLICE = 80
 OVERLAP_CHARACTERS = 200
+HELD = "Error: held"  # such an edit waits for the owner, and needs no repair
 
 PROMPT = """\
 Reflect on a transcript between a user and the assistant whose memory is below. With your tools, \
@@ -58,17 +59,16 @@ class Reflector:
 
     def read(self, messages: Iterable[Message]) -> Outcome:
         """Work through the messages in slices that fit the window, stopping at a bad one."""
-        shutil.rmtree(self.folder, ignore_errors=True)  # only the latest run's logs are kept
-        entries, start = deque(map(entry, messages)), self.branch.head()
-        outcome, slices = Outcome(), 0
+        remove_tree(self.folder)  # only the latest run's logs are kept
+        entries = deque(map(entry, messages))
+        outcomes: list[Outcome] = []
         while entries:
-            slices += 1
-            outcome = self._read_slice(
-                entries, Conversation(self.folder / str(slices), self.host.clock)
-            )
-            if self.host.seams[finalise](outcome) not in ("merge", "no_changes"):
-                return outcome
-        return replace(outcome, commits=len(self.branch.log(f"{start}..")))
+            conversation = Conversation(self.folder / str(len(outcomes) + 1), self.host.clock)
+            outcomes.append(self._read_slice(entries, conversation))
+            if self.host.seams[finalise](outcomes[-1]) not in ("merge", "no_changes"):
+                return outcomes[-1]
+        fruitful = [outcome for outcome in outcomes if outcome.commits] or outcomes
+        return replace(fruitful[-1], commits=sum(outcome.commits for outcome in outcomes))
 
     def _read_slice(self, entries: deque[str], conversation: Conversation) -> Outcome:
         start, model = self.branch.head(), self.host.reflection_model
@@ -117,17 +117,20 @@ def _take(entries: deque[str], tokens: int) -> list[str]:
 
 def _unfinished(turn: Turn) -> str:
     """Why a turn cannot be trusted to have saved what it meant to; empty if it can."""
-    if sum(message.role == "assistant" for message in turn.conversation.messages()) > turn.steps:
-        return turn.text  # the last words were the loop's, not the model's: it ran out of steps
-    results = [event for event in turn.events if event.kind == "tool_result"]
-    edits = [event for event in results if event.detail.name != "memory_read"]
-    refused = [event for event in edits if event.mark == "✗"]
-    if not refused:
-        return ""
-    # Only an edit made after seeing the refusal, in a later step, can be its repair.
-    later = dropwhile(lambda event: event is not refused[-1], turn.events)
-    later = dropwhile(lambda event: event.kind != "step", later)
-    return "" if any(event in edits for event in later) else refused[-1].text
+    steps: list[list[Event]] = []  # the tool results of each
+    for event in turn.events:
+        if event.kind == "step":
+            steps.append([])
+        elif event.kind == "tool_result":
+            steps[-1].append(event)
+    if steps and steps[-1]:
+        return turn.text  # it ran out of steps, and the loop has said so
+    # Only a later step can repair a refused edit, so the last step with an edit decides.
+    for results in reversed(steps):
+        if edits := [result for result in results if result.detail.name != "memory_read"]:
+            refusals = (edit.text for edit in edits if edit.mark == "✗")
+            return next((text for text in refusals if not text.startswith(HELD)), "")
+    return ""
 
 
 def _subject(label: str, summary: str) -> str:
