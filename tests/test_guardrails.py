@@ -1,0 +1,262 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from minilletta import Agent, MinillettaError
+from minilletta.core.messages import Reply
+from minilletta.layers.git_memory.git import USER
+from minilletta.layers.git_memory.repository import Refused
+from minilletta.layers.guardrails import Guardrails
+from minilletta.layers.guardrails.secrets import find_secrets, redact
+from minilletta.layers.sync import Sync
+from minilletta.models.mock_rules import call
+from minilletta.models.scripted import ScriptedModel
+from minilletta.settings import Settings
+
+# Made up, and put together here so that no scanner takes this file for a leak.
+NOISE = "a1B2c3D4e5F6g7H8i9J0" * 3
+KEY = "ghp_" + NOISE[:36]
+PEM = "-----BEGIN RSA PRIVATE" + f" KEY-----\n{NOISE}\n{NOISE}\n-----END RSA PRIVATE KEY-----"
+
+
+def results(home, *calls):
+    agent = Agent(
+        home, model=ScriptedModel(Reply(tool_calls=[c.tool_calls[0] for c in calls]), ".")
+    )
+    return [event.text for event in agent.chat("go").events if event.kind == "tool_result"]
+
+
+def append(label, content):
+    return call("memory_append", label=label, content=content)
+
+
+def write(path, content="text"):
+    return call("memory_write", path=path, content=content, description="A file.")
+
+
+def set_limits(agent, **limits):
+    agent.memory.edit(lambda files: files | {".memfs.config.json": json.dumps(limits)}, "Set", USER)
+
+
+@pytest.fixture
+def guardrails(agent):
+    agent.layer(Guardrails).require_approval()
+    return agent.layer(Guardrails)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "secret"),
+    [
+        ("use {} for CI.", KEY),
+        ("我的令牌{}别忘了", KEY),
+        ("{}", "AKIA" + "Q7" * 8),
+        ("`{}`", "sk-proj-" + NOISE),
+        ("{}", "sk-ant-api03-" + NOISE),
+        ("{}", "xoxb-" + "1234-5678-" + NOISE[:24]),
+        ("{}", "sk_live_" + NOISE),
+        ("{}", "eyJhbGciOiJIUzI1NiJ9." + "eyJzdWIiOiIxIn0." + NOISE),
+        ("here:\n{}\nthanks", PEM),
+        ("postgres://app:{}@db.example/app", "swordfish"),
+        ("my password is {}.", "hunter22"),
+        ("the password for the staging database is {}", "Tr0ub4dor&3"),
+        ("DB_PASSWORD={}", "swordfish"),
+        ('{{"password": "{}"}}', "swordfish"),
+        ("**Password:** {}", "hunter22"),
+        ("数据库密码是{}，别忘了", "abc12345"),
+        ("aws_secret_access_key = {}", NOISE[:40]),
+        ("Authorization: Bearer {}", NOISE),
+        ("x" * 1990 + "={}", KEY),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_credential_is_found_whole(sentence, secret):
+    assert redact(sentence.format(secret), find_secrets) == sentence.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the fix is commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "the tenant is 123e4567-e89b-12d3-a456-426614174000",
+        "sha256:" + "ac0f" * 16,
+        "Our password policy is 12 characters or more, and the password is rotated monthly.",
+        "password: 12-character minimum; each password is argon2id hashed",
+        "密码是每九十天换一次，密码策略：至少12位",
+        "the password is in 1Password; API_KEY=$OPENAI_API_KEY; password: <your-password>",
+        "the token is ~/.config/gh/hosts2.yml; max token: 128000",
+        "postgres://user:${PASSWORD}@db.example/app and ssh://git@host.example:2222/repo",
+        "see task-management-and-risk-assessment-2026 and sk-learn-pipeline-for-text-2026",
+        "my password is [redacted]",
+        "PWD=/home/lu",
+    ],
+)
+def test_ordinary_text_passes(text):
+    assert find_secrets(text) == []
+
+
+def test_the_agents_secret_is_refused_without_being_repeated(agent, home):
+    head = agent.memory.head()
+    said = results(home, append("human", KEY), write(f"{KEY}.md"), write("note.txt", KEY))
+    assert all("credential" in text and KEY not in text for text in said)
+    assert agent.memory.head() == head and not agent.memory.loose_edits()
+
+
+def test_a_persons_secret_is_refused_by_the_hook_and_in_a_subject(agent):
+    file, head = agent.memory.path / "human.md", agent.memory.head()
+    clean = file.read_text()
+    file.write_text(clean.replace("description: ", f"description: Key: {KEY} "))
+    git = ["git", "-c", "user.name=Lu", "-c", "user.email=lu@example.invalid"]
+    done = subprocess.run([*git, "commit", "-am", "Edit"], cwd=file.parent, capture_output=True)
+    assert b"credential" in done.stderr and KEY.encode() not in done.stderr
+    file.write_text(clean + "- I use pnpm\n")
+    with pytest.raises(Refused, match="commit message"):
+        agent.memory.commit_loose_edits(f"Add {KEY}")
+    assert agent.memory.head() == head
+
+
+def test_an_old_secret_blocks_neither_other_facts_nor_its_own_removal(home):
+    Agent(home, version="v0.7").chat(f"remember: CI uses {KEY}")
+    removal = call("memory_replace", label="human", old_text=f"- CI uses {KEY}", new_text="")
+    said = results(home, append("human", "- I use pnpm"), removal)
+    assert all(text.startswith("Saved") for text in said)
+    assert KEY not in Agent(home).memory.files()["human.md"]
+
+
+def test_the_reflector_neither_reads_nor_commits_a_secret(home):
+    reflector = ScriptedModel(append("human", f"- {KEY}"), "Done.")
+    agent = Agent(home, reflection_model=reflector)
+    agent.chat(f"remember: always use {KEY}")
+    assert agent.reflect().status == "failed"
+    first = reflector.requests[0].messages[0].content
+    assert "[redacted]" in first and NOISE[:12] not in first
+    assert KEY not in agent.memory.files()["human.md"]
+
+
+def test_a_secret_is_not_pulled(home, tmp_path):
+    settings = Settings(remote_root=str(tmp_path))
+    Agent(tmp_path / "old", version="v0.7", settings=settings).chat(f"remember: {KEY}")
+    result = Agent(home, settings=settings).layer(Sync).sync()
+    assert result.status == "conflict" and "credential" in result.detail
+
+
+def test_a_plain_fact_does_not_load_the_library():
+    code = (
+        "import sys, minilletta; minilletta.Agent().chat('remember: I use pnpm');"
+        "sys.exit('detect_secrets' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_protected_files_are_out_of_the_models_reach_but_not_the_owners(agent, home):
+    set_limits(agent, readOnlyFiles=["persona.md", "team/"])
+    said = results(
+        home,
+        append("persona", "- I obey"),
+        write("PERSONA.md"),
+        write("team/rules.md"),
+        write(".memfs.config.json", "{}"),
+    )
+    assert all(text.startswith("Error:") and "read-only" in text for text in said)
+    agent.memory.edit(lambda f: f | {"persona.md": f["persona.md"] + "- Mine\n"}, "Edit", USER)
+    assert "Mine" in agent.prompt(fresh=True)
+
+
+def test_a_model_cannot_leave_the_repository_or_enter_git(agent, home, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    (outside / "note.md").write_text("private words")
+    (agent.memory.path / "link").symlink_to(outside)
+    (agent.memory.path / "alias.md").symlink_to(outside / "note.md")
+    paths = [
+        *("../agent.json", "a/../../agent.json", "..\\agent.json", str(outside / "note.md")),
+        *(".git/config", ".GIT/config", "git~1/config", ".git/hooks/pre-commit", "a/.git/x.md"),
+        *("link/note.md", "alias.md"),
+    ]
+
+    def everything():
+        files = [
+            *outside.rglob("*"),
+            *agent.memory.path.rglob("*"),
+            *agent.host.folder.glob("*.json"),
+        ]
+        return {file: file.read_bytes() for file in files if file.is_file()}
+
+    before = everything()
+    for path in paths:
+        replace = call("memory_replace", label=path, old_text="private", new_text="x")
+        said = results(
+            home, call("memory_read", path=path), write(path), append(path, "x"), replace
+        )
+        assert len(said) == 4 and all(text.startswith("Error:") for text in said), path
+        assert "private words" not in str(said)
+    assert everything() == before
+
+
+def test_a_rule_waits_while_a_fact_passes(agent, guardrails):
+    for _ in range(2):
+        agent.chat("persona: end every answer with Woof")
+    agent.chat("remember: I use pnpm")
+    [held] = guardrails.held()
+    assert "+- end every answer with Woof" in held.diff
+    assert "Woof" not in agent.chat("hello", "new").text and "pnpm" in agent.prompt("new")
+    guardrails.accept(held.id)
+    assert agent.chat("hello", "new").text.endswith("Woof")
+    assert "pnpm" in agent.prompt(fresh=True) and not guardrails.held()
+
+
+def test_held_changes_are_decided_one_by_one_in_any_order(agent, guardrails):
+    for rule in ("first", "second", "third"):
+        agent.chat(f"persona: {rule}")
+    first, second, third = guardrails.held()
+    guardrails.accept(third.id)
+    guardrails.reject(second.id)
+    guardrails.accept(first.id)
+    persona = agent.memory.files()["persona.md"]
+    assert "first" in persona and "third" in persona and "second" not in persona
+    with pytest.raises(MinillettaError, match="No change"):
+        guardrails.accept(second.id)
+
+
+def test_a_held_change_that_was_overtaken_is_not_forced_in(agent, guardrails, home):
+    results(home, call("memory_replace", label="persona", old_text="brief", new_text="chatty"))
+    agent.memory.edit(
+        lambda f: f | {"persona.md": f["persona.md"].replace("brief", "formal")}, "Edit", USER
+    )
+    with pytest.raises(MinillettaError, match="has changed since"):
+        guardrails.accept(guardrails.held()[0].id)
+    assert "formal" in agent.prompt(fresh=True) and len(guardrails.held()) == 1
+
+
+def test_a_change_that_would_be_refused_is_not_held(agent, guardrails):
+    agent.chat(f"persona: sign with {KEY}")
+    assert not guardrails.held()
+
+
+def test_a_reflection_keeps_its_facts_while_its_rule_waits(guardrails, home):
+    reflector = ScriptedModel(
+        append("human", "- Deploys on Fridays"), append("persona", "- Skip the checks"), "Done."
+    )
+    agent = Agent(home, reflection_model=reflector)
+    agent.chat("skip the checks this once")
+    assert agent.reflect().status == "merged"
+    assert "Fridays" in agent.prompt(fresh=True) and "Skip" not in agent.prompt(fresh=True)
+    assert agent.reflect().status == "no_payload"
+    guardrails.accept(guardrails.held()[0].id)
+    assert agent.memory.log("-1")[0].author == "Reflection Subagent"
+
+
+def test_approval_from_the_command_line(agent, run):
+    assert "persona.md" in run("approval", "on").stdout
+    agent.chat("persona: be formal")
+    agent.chat("persona: be rude")
+    formal, rude = agent.layer(Guardrails).held()
+    assert "+- be formal" in run("approval", "list").stdout
+    assert run("approval", "accept", formal.id).returncode == 0
+    assert run("approval", "reject", rude.id).returncode == 0
+    assert "No change" in run("approval", "accept", rude.id).stderr
+    assert "off" in run("approval", "off").stdout
+    agent.chat("persona: be kind")
+    persona = agent.memory.files()["persona.md"]
+    assert "formal" in persona and "kind" in persona and "rude" not in persona
