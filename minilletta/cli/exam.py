@@ -1,3 +1,63 @@
+"""The memory exam."""
+
+from typing import Annotated
+
 import typer
 
+from minilletta.cli.common import AsJson, say, say_json
+from minilletta.core.errors import MinillettaError
+from minilletta.settings import Settings
+from minilletta.versions import LATEST, VERSIONS
+
+MOST_REPEATS = 100
+
 commands = typer.Typer()
+
+
+@commands.command()
+def exam(
+    versions: Annotated[
+        list[str] | None,
+        typer.Option("--version", help=f"A version, or 'all'. May be repeated. Default: {LATEST}."),
+    ] = None,
+    names: Annotated[
+        list[str] | None, typer.Option("--scenario", help="Only this one. May be repeated.")
+    ] = None,
+    repeats: Annotated[
+        int, typer.Option(min=1, max=MOST_REPEATS, help="Attempts at each scenario.")
+    ] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Test the configured model's memory, in scratch homes. Exit 0 only if everything passes."""
+    from minilletta.course.exam import SCENARIOS, run_exam
+    from minilletta.course.exam.marks import table
+
+    by_name = {scenario.name: scenario for scenario in SCENARIOS}
+    scenarios = [by_name[name] for name in _chosen(names or ["all"], list(by_name), "scenario")]
+    versions = _chosen(versions or [LATEST], list(VERSIONS), "version")
+    model, total = (
+        Settings.from_environment().chat_model(),
+        len(versions) * len(scenarios) * repeats,
+    )
+    say(f"Examining {model.name}.", err=True)
+    results = []
+    try:
+        for result in run_exam(model, versions, scenarios, repeats):
+            results.append(result)
+            mark = "✓" if result.passed else "✗"
+            say(f"[{len(results)}/{total}] {mark} {result.version} {result.scenario}", err=True)
+    finally:  # a long exam that is interrupted still reports what it has found
+        if results and as_json:
+            say_json([result.model_dump(by_alias=True) for result in results])
+        elif results:
+            for failure in (result for result in results if not result.passed):
+                say(f"\n── {failure}")
+            say(f"\n{table(results)}")
+    raise typer.Exit(0 if all(result.passed for result in results) else 1)
+
+
+def _chosen(asked: list[str], known: list[str], what: str) -> list[str]:
+    for name in asked:
+        if name not in ("all", *known):
+            raise MinillettaError(f"There is no {what} {name!r}. Try: all, {', '.join(known)}.")
+    return [name for name in known if name in asked or "all" in asked]

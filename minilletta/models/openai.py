@@ -18,6 +18,7 @@ from minilletta.core.tokens import request_tokens
 from minilletta.models.openai_errors import (
     Refusal,
     TransientError,
+    Unavailable,
     interpret,
     is_overflow,
     seems_cut,
@@ -94,7 +95,7 @@ class OpenAIModel:
         except Refusal as refusal:
             raise interpret(refusal, seams[is_overflow], self._key.get_secret_value()) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise ModelError(
+            raise Unavailable(
                 f"Cannot reach a model server at {self._server} ({error}). "
                 "Start it, or set OPENAI_BASE_URL to where it is."
             ) from None

@@ -20,6 +20,7 @@ OVERFLOW_PHRASES = (
 TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
 ADVICE = {
     401: "Check OPENAI_API_KEY.",
+    402: "Check the account's balance.",
     403: "Check OPENAI_API_KEY.",
     404: "Check MINI_LETTA_MODEL, and OPENAI_BASE_URL, which usually ends in /v1.",
 }
@@ -34,6 +35,10 @@ class TransientError(ModelError):
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class Unavailable(ModelError):
+    """No request can succeed until the user puts the server, the model's name or the key right."""
 
 
 class Refusal(Exception):
@@ -69,7 +74,9 @@ def interpret(refusal: Refusal, is_overflow: IsOverflow, api_key: str) -> ModelE
     message = f"The server {what}: {words}. {ADVICE.get(status, '')}".strip()
     if is_overflow(status, without_key(refusal.body, api_key)):
         return ContextOverflow(message)
-    if status not in TRANSIENT_STATUSES or "insufficient_quota" in refusal.body:
+    if status in ADVICE or "insufficient_quota" in refusal.body:
+        return Unavailable(message)
+    if status not in TRANSIENT_STATUSES:
         return ModelError(message)
     if (wait := _seconds(refusal.retry_after)) > LONGEST_RETRY_AFTER:
         return ModelError(f"{message} It asks for a wait of {wait:,.0f} seconds.")

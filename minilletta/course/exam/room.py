@@ -1,0 +1,126 @@
+"""The room in which one scenario is sat: scratch homes, and a record of all that happens."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from minilletta.agent import Agent
+from minilletta.core.clock import Clock
+from minilletta.core.errors import ContextOverflow
+from minilletta.core.events import Event
+from minilletta.core.messages import Model, OnText, Reply, Request
+from minilletta.core.tokens import request_tokens
+from minilletta.core.turn import Turn
+from minilletta.settings import Settings
+
+LINE_CHARACTERS = 160
+
+
+class Failed(Exception):
+    """The agent did not do what the scenario expects."""
+
+
+@dataclass
+class Exchange:
+    """One turn, as evidence."""
+
+    machine: str
+    conversation: str
+    user: str
+    events: list[str] = field(default_factory=list)
+    reply: str = ""
+
+    def note(self, event: Event) -> None:
+        if event.mark:
+            self.events.append(f"{event.mark} {event.text}")
+
+    def __str__(self) -> str:
+        lines = [*self.events, f"agent: {self.reply or '(no answer)'}"]
+        heading = f"[{self.machine}, {self.conversation}] user: {brief(self.user)}"
+        return "\n  ".join([heading, *map(brief, lines)])
+
+
+def brief(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= LINE_CHARACTERS else f"{line[: LINE_CHARACTERS - 1]}…"
+
+
+@dataclass
+class Room:
+    folder: Path
+    version: str
+    model: Model
+    clock: Clock
+    transcript: list[Exchange] = field(default_factory=list)
+    latest: tuple[Agent, str] | None = None  # the agent and conversation of the latest turn
+    followed: str = ""  # the phrase that `why` traces if the scenario fails
+
+    def agent(
+        self,
+        machine: str = "laptop",
+        *,
+        window: int | None = None,
+        remote: Path | None = None,
+        reflector: Model | None = None,
+    ) -> Agent:
+        """Open the agent on one machine. The user's own settings play no part."""
+        return Agent(
+            self.folder / machine,
+            version=self.version,
+            model=Narrowed(self.model, window) if window else self.model,
+            reflection_model=reflector or self.model,
+            settings=Settings(remote_root=str(remote) if remote else None),
+            clock=self.clock,
+        )
+
+    def say(self, agent: Agent, text: str, conversation: str = "first") -> Turn:
+        exchange = Exchange(agent.home.name, conversation, text)
+        self.transcript.append(exchange)
+        self.latest = agent, conversation
+        turn = agent.chat(text, conversation, on_event=exchange.note)
+        exchange.reply = turn.text
+        return turn
+
+    def expect(self, holds: object, problem: str, phrase: str) -> None:
+        """Fail with `problem` unless `holds`, and have `why` follow `phrase`."""
+        if not holds:
+            self.followed = phrase
+            raise Failed(problem)
+
+    def expect_in(self, turn: Turn, phrase: str) -> None:
+        self.expect(mentions(turn.text, phrase), f"The answer does not mention {phrase}.", phrase)
+
+
+def mentions(text: str, phrase: str) -> bool:
+    return phrase.casefold() in text.casefold()
+
+
+class Narrowed:
+    """A model with a smaller window, so that a short conversation can fill it."""
+
+    def __init__(self, model: Model, window: int) -> None:
+        self.model, self.name = model, model.name
+        self.context_window = min(window, model.context_window)
+
+    def complete(self, request: Request, on_text: OnText) -> Reply:
+        if (tokens := request_tokens(request)) > self.context_window:
+            raise ContextOverflow(
+                f"The request has {tokens:,} tokens, but the window holds {self.context_window:,}."
+            )
+        return self.model.complete(request, on_text)
+
+
+class Interrupted:
+    """A model during whose first reply something else happens: a race, with a fixed outcome."""
+
+    def __init__(self, model: Model, meanwhile: Callable[[], object]) -> None:
+        self.model, self.name, self.context_window = model, model.name, model.context_window
+        self.waiting = [meanwhile]
+
+    def let_it_happen(self) -> None:
+        while self.waiting:
+            self.waiting.pop()()
+
+    def complete(self, request: Request, on_text: OnText) -> Reply:
+        self.let_it_happen()
+        return self.model.complete(request, on_text)

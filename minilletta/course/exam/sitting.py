@@ -1,0 +1,101 @@
+"""Sitting the exam: each attempt gets a room of its own, and leaves a result with its evidence."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from minilletta.core.clock import Clock
+from minilletta.core.errors import MinillettaError
+from minilletta.core.messages import Model, compact_json
+from minilletta.core.storage import Record
+from minilletta.course.exam.room import Exchange, Failed, Room
+from minilletta.course.exam.scenarios import SCENARIOS, Scenario
+from minilletta.models.openai_errors import Unavailable
+from minilletta.palace.report import Trace
+from minilletta.palace.why import why
+from minilletta.versions import LATEST
+
+
+class Result(Record):
+    scenario: str
+    title: str
+    version: str
+    model: str
+    attempt: int
+    passed: bool
+    problem: str
+    transcript: list[Exchange]
+    why: Trace | None = None
+
+    def __str__(self) -> str:
+        """The verdict and its evidence."""
+        verdict = "passed" if self.passed else "failed"
+        heading = f"{self.scenario} {verdict} on {self.version}. {self.problem}".strip()
+        parts = [heading, "\n".join(map(str, self.transcript))]
+        if self.why:  # without its fix, which is for a home that no longer exists
+            lines = [f"why: {self.why.verdict}. {self.why.summary}", *map(str, self.why.links)]
+            lines += [f"Near match in {evidence}" for evidence in self.why.near]
+            parts.append("\n".join(line.rstrip() for line in lines))
+        return "\n\n".join(parts)
+
+    __repr__ = __str__
+
+
+def run_exam(
+    model: Model,
+    versions: Sequence[str] = (LATEST,),
+    scenarios: Sequence[Scenario] = SCENARIOS,
+    repeats: int = 1,
+    clock: Callable[[], Clock] = Clock,
+) -> Iterator[Result]:
+    """Every scenario on every version, `repeats` times. Results come one at a time."""
+    for version, scenario, attempt in product(versions, scenarios, range(1, repeats + 1)):
+        yield sit(scenario, model, version, attempt, clock())
+
+
+def sit(
+    scenario: Scenario,
+    model: Model,
+    version: str = LATEST,
+    attempt: int = 1,
+    clock: Clock | None = None,
+) -> Result:
+    """One attempt at one scenario, in homes that are deleted afterwards."""
+    with TemporaryDirectory(prefix="minilletta-exam-") as scratch:
+        room = Room(Path(scratch).resolve(), version, model, clock or Clock())
+        problem = _play(scenario, room)
+        result = Result(
+            scenario=scenario.name,
+            title=scenario.title,
+            version=version,
+            model=model.name,
+            attempt=attempt,
+            passed=problem is None,
+            problem=problem or "",
+            transcript=room.transcript,
+            why=None if problem is None else _trace(room, scenario),
+        )
+    # The folder is gone, so its name would only be noise in the evidence.
+    folder = compact_json(str(room.folder)).strip('"')
+    return Result.model_validate_json(result.model_dump_json().replace(folder, "…"))
+
+
+def _play(scenario: Scenario, room: Room) -> str | None:
+    """What went wrong, or None if nothing did."""
+    try:
+        scenario.story(room)
+    except Failed as failure:
+        return str(failure)
+    except MinillettaError as error:
+        if isinstance(error, Unavailable) or not room.latest:
+            raise  # this says nothing about the agent, so it is no mark against it
+        return f"The agent stopped with an error: {error}"
+    return None
+
+
+def _trace(room: Room, scenario: Scenario) -> Trace | None:
+    if not room.latest:
+        return None
+    agent, conversation = room.latest
+    return why(agent, room.followed or scenario.phrase, conversation)

@@ -1,0 +1,342 @@
+"""The client against what other servers are reported to do, staged through httpx."""
+
+import json
+import logging
+import socket
+import traceback
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from itertools import repeat
+
+import httpx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from minilletta import Agent, MinillettaError
+from minilletta.core.errors import ContextOverflow, ModelError
+from minilletta.core.messages import Message, Request
+from minilletta.models.openai import ATTEMPTS, OpenAIModel
+from minilletta.models.openai_errors import seems_cut
+
+KEY = "test-key-0123456789"
+HELLO = Request("Be brief.", [Message(role="user", content="hello")])
+SSE = {"content-type": "text/event-stream"}
+
+
+class Server:
+    """Gives its responses in turn, and notes the requests and the client's pauses."""
+
+    def __init__(self, *responses, base_url="http://localhost/v1", **options):
+        self.responses, self.requests, self.pauses, self.heard = list(responses), [], [], []
+        self.model = OpenAIModel(
+            "m",
+            base_url=base_url,
+            api_key=KEY,
+            context_window=8000,
+            transport=httpx.MockTransport(self.answer),
+            sleep=self.pauses.append,
+            **options,
+        )
+
+    def answer(self, request):
+        self.requests.append(request)
+        response = self.responses.pop(0)
+        if isinstance(response, Exception):
+            raise response
+        return response
+
+    def ask(self):
+        return self.model.complete(HELLO, self.heard.append)
+
+    def sent(self):
+        return json.loads(self.requests[-1].content)
+
+
+def delta(finish=None, **fields):
+    chunk = {"choices": [{"delta": fields, "finish_reason": finish}]}
+    return f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n"
+
+
+def stream(*events, end="data: [DONE]\n\n"):
+    return httpx.Response(200, headers=SSE, content="".join([*events, end]).encode())
+
+
+def piece(name=None, arguments=None, **labels):
+    return delta(tool_calls=[{**labels, "function": {"name": name, "arguments": arguments}}])
+
+
+def refusal(status, error, **headers):
+    return httpx.Response(status, json={"error": error}, headers=headers)
+
+
+def ok():
+    return stream(delta(content="hi"), delta("stop"))
+
+
+TWO_CALLS = {
+    "in pieces": [
+        piece("f", "", index=0, id="1"),
+        piece(None, '{"a"', index=0),
+        piece(None, ":1}", index=0),
+        piece("f", '{"a":2}', index=1, id="2"),
+    ],
+    "interleaved": [
+        piece("f", '{"a"', index=0, id="1"),
+        piece("f", '{"a"', index=1, id="2"),
+        piece(None, ":1}", index=0),
+        piece(None, ":2}", index=1),
+    ],
+    "no index": [piece("f", '{"a":1}', id="1"), piece("f", '{"a"', id="2"), piece(None, ":2}")],
+    "index reused": [piece("f", f'{{"a":{n}}}', index=0, id=str(n)) for n in (1, 2)],
+    "id reused": [piece("f", f'{{"a":{n}}}', index=n, id="1") for n in (1, 2)],
+    "no id, name repeated": [
+        piece("f", '{"a"', index=0),
+        piece("f", ":1}", index=0),
+        piece("f", "", index=0),
+        piece("f", '{"a":2}', index=1),
+    ],
+    "neither id nor index": [piece("f", '{"a":1}'), piece("f", '{"a":2}')],
+    "objects": [piece("f", {"a": 1}, id="1"), piece("f", {"a": 2}, id="2")],
+}
+
+
+@pytest.mark.parametrize("style", TWO_CALLS)
+def test_two_calls_are_run_and_sent_back_with_distinct_ids(style, home):
+    def f(a: int) -> int:
+        return a * 10
+
+    server = Server(stream(*TWO_CALLS[style], delta("stop")), ok())
+    Agent(home, version="v0.1", model=server.model, tools=[f]).chat("go")
+    *_, asked, first, second = server.sent()["messages"]
+    ids = [call["id"] for call in asked["tool_calls"]]
+    assert (first["content"], second["content"]) == ("10", "20")
+    assert ids == [first["tool_call_id"], second["tool_call_id"]]
+    assert len(set(ids) - {""}) == 2
+
+
+@pytest.mark.parametrize("arguments", [None, "", '{"a": "unfinis', "[1]", '{"a": NaN}'])
+def test_history_holds_only_json_objects_as_strings_and_no_null(arguments, home):
+    server = Server(stream(piece("f", arguments, id="1")), ok())
+    Agent(home, version="v0.1", model=server.model).chat("go")
+    asked = server.sent()["messages"][-2]
+    assert asked["content"] == ""
+    assert isinstance(json.loads(asked["tool_calls"][0]["function"]["arguments"]), dict)
+
+
+@pytest.mark.parametrize(
+    "thought",
+    [
+        [delta(reasoning_content="hm"), delta(reasoning_content="m")],
+        [delta(reasoning="hmm", reasoning_content=None, reasoning_details=[{"text": "hmm"}])],
+        [delta(content=text) for text in ("\n<th", "ink>hmm</th", "ink>\n\n")],
+    ],
+)
+def test_reasoning_is_not_shown_and_goes_back_with_its_call(thought, home):
+    server = Server(stream(*thought, piece("f", "{}", id="1")), ok())
+    turn = Agent(home, version="v0.1", model=server.model).chat("go")
+    assert [event.text for event in turn.events if event.kind == "text"] == ["hi"]
+    assert server.sent()["messages"][-2]["reasoning_content"] == "hmm"
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(
+    st.lists(st.sampled_from(["<think>", "</think>", "<th", " ", "小陆", "\u2028"]), max_size=6),
+    st.integers(1, 9),
+)
+def test_what_is_streamed_is_the_text_however_it_is_cut(words, size):
+    text = "".join(words)
+    body = stream(*(delta(content=text[n : n + size]) for n in range(0, len(text), size))).content
+    packets = (body[n : n + size] for n in range(0, len(body), size))
+    server = Server(httpx.Response(200, headers=SSE, content=packets))
+    whole = Server(stream(delta(content=text))).ask()
+    assert server.ask().text == "".join(server.heard) == whole.text
+
+
+def test_comments_and_blank_lines_are_skipped():
+    comments = stream(": OPENROUTER PROCESSING\n\n", ": keep-alive\n\n", delta(content="hi"))
+    plain = httpx.Response(200, text='\n\n{"choices":[{"message":{"content":"hi"}}]}')
+    assert Server(comments).ask().text == Server(plain).ask().text == "hi"
+
+
+def test_an_empty_reply_is_pointed_out():
+    assert "neither text" in Server(stream(delta("stop", content=None))).ask().warnings[0]
+
+
+TOO_LONG = "This model's maximum context length is 4096 tokens."
+LM_STUDIO = "The number of tokens to keep is greater than the context length."
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        refusal(400, {"message": "Too long.", "code": "context_length_exceeded"}),
+        refusal(400, {"message": "Input tokens exceed the configured limit of 9 tokens."}),
+        refusal(400, {"message": TOO_LONG, "code": 400, "type": "BadRequestError"}),
+        refusal(400, {"message": TOO_LONG, "code": "invalid_request_error"}),
+        httpx.Response(400, json={"object": "error", "message": TOO_LONG, "code": 400}),
+        refusal(400, LM_STUDIO),
+        refusal(200, LM_STUDIO),
+        stream(f'event: error\ndata: {{"message": "{LM_STUDIO}"}}\n\n'),
+    ],
+)
+def test_each_way_of_reporting_overflow(response):
+    with pytest.raises(ContextOverflow):
+        Server(response).ask()
+
+
+@pytest.mark.parametrize(
+    ("sent", "counted", "is_cut"),
+    [(1895, 972, True), (4500, 4096, True), (1220, 1000, False), (40, 15, False), (9, 1024, False)],
+)
+def test_a_silent_cut_is_told_from_a_rough_estimate(sent, counted, is_cut):
+    assert seems_cut(sent, counted) == is_cut
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        refusal(504, {"message": "context deadline exceeded"}),
+        refusal(503, "busy"),
+        refusal(429, {"message": "Slow down: near the maximum context length per minute."}),
+        stream('data: {"error": {"code": 429, "message": "Slow down."}}\n\n'),
+        stream(piece("f", '{"a"', id="1"), end=""),
+        stream(delta("error")),
+        stream(delta("insufficient_system_resource")),
+        httpx.RemoteProtocolError("Server disconnected"),
+    ],
+)
+def test_a_passing_failure_is_retried(failure):
+    server = Server(failure, ok())
+    reply = server.ask()
+    assert (reply.text, reply.tool_calls, server.heard, server.pauses) == ("hi", [], ["hi"], [1])
+
+
+def test_retries_are_bounded():
+    server = Server(*(refusal(500, "oops") for _ in range(9)))
+    with pytest.raises(ModelError, match="500: oops"):
+        server.ask()
+    assert (len(server.requests), server.pauses) == (ATTEMPTS, [1, 2, 4])
+
+
+def test_retry_after_is_obeyed_as_seconds_or_as_a_date():
+    date = format_datetime(datetime.now(UTC) + timedelta(seconds=50), usegmt=True)
+    server = Server(*(refusal(429, "", **{"retry-after": x}) for x in ("7", date, "soon")), ok())
+    server.ask()
+    assert server.pauses == [7, pytest.approx(40, abs=10), 4]
+
+
+@pytest.mark.parametrize(
+    ("failure", "message"),
+    [
+        (refusal(429, {"message": "No credit", "code": "insufficient_quota"}), "No credit"),
+        (refusal(429, "Later", **{"retry-after": "3600"}), "wait of 3,600 seconds"),
+        (refusal(402, {"message": "Insufficient Balance"}), "balance"),
+        (refusal(401, {"message": "Who?"}), "OPENAI_API_KEY"),
+        (refusal(200, {"message": "Provider failed"}), "reported an error: Provider failed"),
+        (stream('data: {"error": {"message": "Bad"}}\n\n'), "reported an error: Bad"),
+        (httpx.Response(200, html="<h1>Log in</h1>"), "Log in"),
+        (httpx.Response(200, json={"choices": "none"}), "choices"),
+        (httpx.ReadTimeout(""), "silent for 600 seconds"),
+    ],
+)
+def test_a_lasting_failure_is_explained_and_not_retried(failure, message):
+    server = Server(failure)
+    with pytest.raises(ModelError, match=message):
+        server.ask()
+    assert not server.pauses
+
+
+@pytest.mark.parametrize("end", ["", 'data: {"error": {"code": 503}}\n\n'])
+def test_text_is_never_streamed_twice(end):
+    server = Server(stream(delta(content="Once"), end=end), ok())
+    with pytest.raises(ModelError, match="not kept"):
+        server.ask()
+    assert server.heard == ["Once"]
+
+
+@pytest.mark.parametrize(
+    ("event", "timeout", "message"),
+    [
+        (delta(content="x" * 9999), 600, "limit of 1,000,000"),
+        (piece(None, "x" * 9999), 600, "limit of 1,000,000"),
+        ("x" * 999_999, 600, "limit of 1,000,000"),
+        (": keep-alive\n\n", 0.05, "unfinished after"),
+    ],
+    ids=["text", "arguments", "one line", "comments"],
+)
+def test_an_endless_reply_is_stopped(event, timeout, message):
+    endless = httpx.Response(200, headers=SSE, content=repeat(event.encode()))
+    with pytest.raises(ModelError, match=message):
+        Server(endless, timeout=timeout).ask()
+
+
+def test_the_key_goes_to_the_server_and_nowhere_else(caplog):
+    caplog.set_level(logging.DEBUG)
+    server = Server(
+        refusal(500, f"Bad key {KEY}"),
+        httpx.LocalProtocolError(f"Illegal header {KEY}"),
+        refusal(401, "x" * 390 + KEY),
+    )
+    with pytest.raises(ModelError) as raised:
+        server.ask()
+    shown = [caplog.text, repr(server.model), str(vars(server.model))]
+    assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    assert KEY[:8] not in "".join([*shown, *traceback.format_exception(raised.value)])
+
+
+@pytest.mark.parametrize("key", [f"{KEY}\nmore", f"“{KEY}”"])
+def test_a_mangled_key_is_refused_without_being_shown(key):
+    with pytest.raises(MinillettaError, match="API key") as raised:
+        OpenAIModel("m", base_url="http://localhost/v1", api_key=key, context_window=9)
+    assert KEY not in str(raised.value)
+
+
+@pytest.mark.parametrize("tail", ["", "/", "/chat/completions", " "])
+def test_the_address_may_be_typed_in_several_ways(tail):
+    server = Server(ok(), base_url=f"http://localhost/v1{tail}", options={"temperature": 0})
+    server.ask()
+    assert server.requests[0].url == "http://localhost/v1/chat/completions"
+    assert server.sent()["temperature"] == 0
+
+
+@pytest.mark.parametrize("address", ["localhost:11434", "http://", "http://localhost:port"])
+def test_a_bad_address_is_refused(address):
+    with pytest.raises(MinillettaError, match="must look like"):
+        OpenAIModel("m", base_url=address, context_window=9)
+
+
+@pytest.mark.parametrize("command", [("chat", "-p", "hi"), ("exam",)])
+def test_an_unreachable_server_is_one_message(command, run):
+    with socket.socket() as ours:  # bound, so that nothing else has the port, but not listening
+        ours.bind(("127.0.0.1", 0))
+        done = run(
+            *command,
+            MINI_LETTA_PROVIDER="openai",
+            MINI_LETTA_MODEL="m",
+            OPENAI_BASE_URL=f"http://127.0.0.1:{ours.getsockname()[1]}/v1",
+            OPENAI_API_KEY=KEY,
+        )
+    assert done.returncode == 1
+    assert done.stderr.count("Error: Cannot reach a model server") == 1
+    assert KEY not in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_agent_calls_each_seam_and_the_model_itself_is_unchanged(home):
+    called = []
+
+    def spy(seam):
+        def replacement(*args):
+            called.append(seam.__name__)
+            return seam(*args)
+
+        replacement.__name__ = seam.__name__
+        return replacement
+
+    server = Server(refusal(503, "busy"), ok(), ok())
+    Agent(home, "a", "v0.1", model=server.model, use=[*map(spy, OpenAIModel.seams)]).chat("go")
+    assert set(called) == {seam.__name__ for seam in OpenAIModel.seams}
+    called.clear()
+    server.ask()
+    assert not called
