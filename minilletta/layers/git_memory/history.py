@@ -94,7 +94,7 @@ class History:
     def on_disk(self, path: str) -> str | None:
         """A file as it now stands in the folder, or None if it is not there."""
         file = self.path / path
-        if any((self.path / part).is_symlink() for part in [path, *Path(path).parents[:-1]]):
+        if any((self.path / part).is_symlink() for part in [Path(path), *Path(path).parents[:-1]]):
             return LINK
         if not file.is_file():
             return NESTED if (file / ".git").exists() else None
