@@ -1,0 +1,64 @@
+"""A conversation in numbers."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
+
+from minilletta.core.conversation import Conversation
+from minilletta.core.messages import Role
+from minilletta.core.tokens import message_tokens
+from minilletta.layers.git_memory.prompt import cached_prompt
+from minilletta.layers.reflection.state import reflection_state
+from minilletta.palace.snapshot import Row
+
+
+@dataclass(slots=True)
+class Heading:
+    """As much of a message as counting needs. Reading only this is several times quicker."""
+
+    role: Role
+    id: str = ""
+    kind: str | None = None
+
+
+def log_lines(conversation: Conversation) -> Iterator[bytes]:
+    with suppress(FileNotFoundError), conversation.log_path.open("rb") as log:
+        for line in log:
+            yield line.removeprefix(b"\xef\xbb\xbf")
+
+
+def skim(conversation: Conversation) -> list[Heading]:
+    """The role, id and kind of every message in the log, oldest first."""
+    parse, headings = TypeAdapter(Heading).validator.validate_json, []
+    for line in log_lines(conversation):
+        try:
+            headings.append(parse(line))
+        except ValidationError:
+            continue  # doctor reports the damage
+    return headings
+
+
+def steps_after(log: list[Heading], watermark: str | None) -> int:
+    """How many times the model has answered since the message `watermark`."""
+    unread = takewhile(lambda message: message.id != watermark, reversed(log))
+    return sum(message.role == "assistant" for message in unread)
+
+
+def describe_conversation(conversation: Conversation, head: str | None) -> Row:
+    """What a conversation still holds, what it has lost, and whether memory has moved on."""
+    log, context = skim(conversation), conversation.context()
+    cached, state = cached_prompt(conversation), reflection_state(conversation)
+    return {
+        "id": conversation.id,
+        "messages": len(log),
+        "inContext": len(context),
+        "contextTokens": sum(map(message_tokens, context)),
+        "compactions": sum(message.kind == "summary" for message in log),
+        "memoryUpdates": sum(message.kind == "memory_update" for message in log),
+        "stepsSinceReflection": steps_after(log, state.reflected_through_message_id),
+        "lastReflectionSucceededAt": state.last_reflection_succeeded_at,
+        "updatePending": cached is not None and cached.known_revision != head,
+    }

@@ -1,0 +1,155 @@
+"""Doctor: what is wrong with an agent, each finding with a fix. It repairs nothing itself."""
+
+import math
+import re
+import shlex
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from minilletta.agent import Agent
+from minilletta.core.conversation import parse_line
+from minilletta.core.messages import Request
+from minilletta.core.tokens import floor_tokens
+from minilletta.layers.git_memory import GitMemory
+from minilletta.layers.git_memory.git import USER, GitError
+from minilletta.layers.git_memory.layer import LARGEST_FLOOR
+from minilletta.layers.git_memory.repository import Change, Refused
+from minilletta.layers.reflection import Reflection
+from minilletta.layers.reflection.state import reflection_state
+from minilletta.palace.conversations import log_lines, skim, steps_after
+from minilletta.palace.links import broken_links
+from minilletta.palace.report import Finding, command, count, git_command, printable
+from minilletta.palace.snapshot import Snapshot, snapshot_of
+
+OVERDUE_STEPS = 50
+LOCK_GRACE_SECONDS = 0.3
+LISTED = 10
+
+Findings = Iterator[tuple[str, str, str]]  # code, message, fix
+
+
+def doctor(agent: Agent) -> list[Finding]:
+    """Everything that is wrong, in an order in which it can be fixed."""
+    try:
+        memory = snapshot_of(agent)
+    except GitError as error:
+        fix = "Restore its .git folder, or move the folder away to start with an empty memory."
+        return [Finding(code="invalid", message=f"Memory cannot be read: {error}", fix=fix)]
+    checks = (_locks, _hook, _loose_edits, _audit, _links, _window, _logs, _reflection)
+    return [
+        Finding(code=code, message=printable(message), fix=printable(fix))
+        for check in checks
+        for code, message, fix in check(agent, memory)
+    ]
+
+
+def fix_for_loose_edits(agent: Agent, memory: Snapshot) -> str:
+    """Committing is the fix only if the commit would be accepted, so ask the checks first."""
+    edited = memory.files | memory.loose_edits()
+    after = {path: text for path, text in edited.items() if text is not None}
+    commit = command(agent, "memory commit")
+    set_aside = git_command(agent, "stash --include-untracked")
+    try:
+        agent.memory.check(Change(memory.files, after, USER))
+    except Refused as refusal:
+        reasons = " ".join(printable(str(refusal)).removeprefix("not saved. ").split("\n"))
+        return (
+            f"A commit would be refused. {reasons} Correct that and run {commit}, "
+            f"or set the edits aside with {set_aside}."
+        )
+    return f"Run {commit}."
+
+
+def _listed(items: list[str]) -> str:
+    more = f" and {len(items) - LISTED:,} more" if len(items) > LISTED else ""
+    return ", ".join(items[:LISTED]) + more
+
+
+def _locks(agent: Agent, memory: Snapshot) -> Findings:
+    if not (memory.repository and (locks := memory.repository.git_locks())):
+        return
+    time.sleep(LOCK_GRACE_SECONDS)  # a running git holds a lock for a moment only
+    for lock in filter(Path.exists, locks):
+        name = lock.relative_to(memory.repository.path).as_posix()
+        fix = f"If no git is running, delete it with {command(agent, 'repair --locks')}."
+        yield "stale_lock", f"{name} is left in memory, and blocks every commit.", fix
+
+
+def _hook(agent: Agent, memory: Snapshot) -> Findings:
+    if not memory.repository:
+        return
+    hook = memory.repository.git_dir / "hooks" / "pre-commit"
+    is_runnable = hook.is_file() and hook.stat().st_mode & 0o100
+    script = hook.read_text("utf-8", errors="replace") if is_runnable else ""
+    python = re.search(r"^python=(.+)$", script, re.MULTILINE)
+    if not (python and Path(shlex.split(python[1])[0]).exists()):
+        message = "The pre-commit hook is missing or cannot run, so `git commit` is not checked."
+        yield "hook_missing", message, f"Run {command(agent, 'repair')}."
+
+
+def _loose_edits(agent: Agent, memory: Snapshot) -> Findings:
+    if paths := list(memory.loose_edits()):
+        message = f"No prompt has the uncommitted edits to {_listed(paths)}."
+        yield "uncommitted", message, fix_for_loose_edits(agent, memory)
+
+
+def _audit(agent: Agent, memory: Snapshot) -> Findings:
+    commit = command(agent, "memory commit")
+    for problem in agent.layer(GitMemory).audit() if memory.repository else []:
+        if problem.rule == "budget":
+            fix = f"Shorten the core files, or move lines into a folder, then run {commit}."
+            yield "over_budget", f"{problem}.", fix
+        elif problem.rule == "size":
+            fix = f"Shorten {problem.path} or split it in two, then run {commit}."
+            yield "over_budget", f"{problem}.", fix
+        else:
+            yield "invalid", f"{problem}.", f"Correct or delete {problem.path}, then run {commit}."
+
+
+def _links(agent: Agent, memory: Snapshot) -> Findings:
+    for index, target in broken_links(memory.files):
+        fix = f"Correct or delete the link in {index}, then run {command(agent, 'memory commit')}."
+        yield "broken_link", f"{index} links to {target}, which is not in memory.", fix
+
+
+def _window(agent: Agent, memory: Snapshot) -> Findings:
+    host = agent.host
+    is_unborn = host.find(GitMemory) and not memory.repository
+    prompt = host.record().system if is_unborn else agent.prompt(fresh=True)
+    floor = floor_tokens(Request(prompt, [], [tool.schema for tool in host.tools.values()]))
+    if floor > (window := host.model.context_window) * LARGEST_FLOOR:
+        enough = math.ceil(2 * floor / 100) * 100
+        yield (
+            "window_floor",
+            f"The prompt and tools take {floor:,} tokens of a window of {window:,}, "
+            "and no compaction can lower that.",
+            f"If the model has the room, run `export MINI_LETTA_CONTEXT_WINDOW={enough}`. "
+            "Otherwise move lines from the core files into a folder, and commit.",
+        )
+
+
+def _logs(agent: Agent, memory: Snapshot) -> Findings:
+    for conversation in agent.host.conversations():
+        lines = enumerate(log_lines(conversation), 1)
+        if damaged := [str(n) for n, line in lines if line.strip() and not parse_line(line)]:
+            yield (
+                "damaged_log",
+                f"The log of {conversation.id!r} has {count(len(damaged), 'unreadable line')}: "
+                f"{_listed(damaged)}.",
+                f"Run {command(agent, 'repair')}, which sets such lines aside in damaged.txt.",
+            )
+
+
+def _reflection(agent: Agent, memory: Snapshot) -> Findings:
+    for conversation in agent.host.conversations() if agent.host.find(Reflection) else []:
+        name, state = repr(conversation.id), reflection_state(conversation)
+        reflect = command(agent, "reflect", conversation.id)
+        last = state.runs[-1] if state.runs else None
+        if last and not last.succeeded and last.status != "no_payload":
+            message = f"The last reflection on {name} ended as {last.status}: {last.detail}"
+            yield "reflection_failing", message, f"Remove that cause if it remains; run {reflect}."
+        steps = steps_after(skim(conversation), state.reflected_through_message_id)
+        if steps > OVERDUE_STEPS:
+            message = f"Reflection has not read the last {steps:,} steps of {name}."
+            yield "reflection_overdue", message, f"Run {reflect}."

@@ -1,0 +1,117 @@
+"""Every place in a home where one phrase can be seen."""
+
+from minilletta.agent import Agent
+from minilletta.core.errors import MinillettaError
+from minilletta.layers.git_memory.files import is_text, split
+from minilletta.layers.git_memory.prompt import cached_prompt
+from minilletta.palace.in_logs import evidence_in, search_logs
+from minilletta.palace.in_memory import in_files, in_resident_part, removal, with_its_commit
+from minilletta.palace.outside import held_changes, sync_view
+from minilletta.palace.phrase import Phrase, shorten
+from minilletta.palace.report import Evidence
+from minilletta.palace.snapshot import snapshot_of
+
+SHOWN = 3
+LEAST_LIKENESS = 0.5
+
+
+class Sightings:
+    def __init__(self, agent: Agent, phrase: Phrase, conversation: str) -> None:
+        self.agent, self.phrase = agent, phrase
+        self.conversation = agent.conversation(conversation)
+        self.memory, self.sync = snapshot_of(agent), sync_view(agent)
+        self.logs = {each: each.messages() for each in agent.host.conversations()}
+        self.heard = search_logs(agent, self.logs, phrase)
+        self.context = self.conversation.context()
+        self.loose = self.memory.loose_edits()
+
+        self.resident = in_resident_part(self.memory.files, self.memory.tier_of, phrase)
+        self.at_head = self._at_head()
+        self.in_folder = in_files(self.loose, phrase, ", uncommitted")
+        self.on_remote = in_files(self.sync.files if self.sync else {}, phrase, " on the remote")
+        self.held = [id for id, text in held_changes(agent).items() if phrase.is_in(text)]
+        self.refusal = self.heard.attempts[-1].refusal if self.heard.attempts else ""
+        self.removal = self._removal()
+        self.in_prompt = self._in_prompt()
+        self.as_memory = self.in_prompt if self._is_current() else []
+        self.as_words = self._as_words()
+
+    def places(self) -> set[str]:
+        found = {
+            "prompt": self.as_memory,
+            "resident": self.resident,
+            "head": self.at_head,
+            "folder": self.in_folder,
+            "remote": self.on_remote,
+            "refusal": self.refusal or self.held,
+            "history": self.removal,
+            "context": self.as_words,
+            "log": self.heard.sayings,
+        }
+        return {place for place, evidence in found.items() if evidence}
+
+    def near(self) -> list[Evidence]:
+        """Lines that share most of the phrase's words: memory's first, then the user's own."""
+        phrase, scored = self.phrase, []
+        for path, text in self.memory.files.items():
+            for line in split(text)[1].split("\n") if is_text(text) and is_text(path) else []:
+                if (score := phrase.likeness(line)) >= LEAST_LIKENESS and not phrase.is_in(line):
+                    scored.append((1 + score, Evidence(where=path, quote=shorten(line), path=path)))
+        for conversation, log in self.logs.items() if not self.heard.sayings else ():
+            for message in (message for message in log if message.is_from_user):
+                text = message.content
+                if (score := phrase.likeness(text)) >= LEAST_LIKENESS and not phrase.is_in(text):
+                    scored.append((score, evidence_in(conversation, message, shorten(text))))
+        return [evidence for _, evidence in sorted(scored, key=lambda pair: -pair[0])[:SHOWN]]
+
+    def _at_head(self) -> list[Evidence]:
+        memory, resident = self.memory, {evidence.path for evidence in self.resident}
+        lines = in_files(memory.files, self.phrase)
+        lines = sorted(lines, key=lambda line: line.path not in resident)[:SHOWN]
+        if not (memory.repository and memory.head):
+            return lines
+        return [with_its_commit(memory.repository, memory.head, line) for line in lines]
+
+    def _removal(self) -> Evidence | None:
+        if self.at_head or not (self.memory.repository and self.memory.head):
+            return None
+        return removal(self.memory.repository, self.memory.head, self.phrase)
+
+    def _in_prompt(self) -> list[Evidence]:
+        """In this conversation's cached prompt, or in an update that is still in its context."""
+        if not self.memory.repository:
+            return self.resident  # blocks are compiled anew at every step
+        phrase, cached = self.phrase, cached_prompt(self.conversation)
+        found = [
+            evidence_in(self.conversation, message, phrase.quote(message.content))
+            for message in self.context
+            if message.kind == "memory_update" and phrase.is_in(message.content)
+        ][-1:]
+        if cached and phrase.is_in(cached.content):
+            where = f"the prompt compiled from {cached.memfs_revision[:7]}"
+            found.insert(0, Evidence(where=where, quote=phrase.quote(cached.content)))
+        return found
+
+    def _is_current(self) -> bool:
+        """Whether the last that this conversation heard of memory included the phrase."""
+        if not self.memory.repository:
+            return True
+        if not (cached := cached_prompt(self.conversation)):
+            return False
+        try:
+            known = self.memory.repository.files(cached.known_revision)
+        except MinillettaError:  # history was rewritten, and the next step will recompile
+            return False
+        return bool(in_resident_part(known, self.memory.tier_of, self.phrase))
+
+    def _as_words(self) -> list[Evidence]:
+        """In this conversation's context, as something said or as a summary of it."""
+        heard, phrase = self.heard, self.phrase
+        said = {s.message.id for s in heard.sayings if s.conversation.id == self.conversation.id}
+        was_only_asked = heard.questions and not said
+        return [
+            evidence_in(self.conversation, message, phrase.quote(message.content))
+            for message in self.context
+            if message.id in said
+            or (message.kind == "summary" and not was_only_asked and phrase.is_in(message.content))
+        ]

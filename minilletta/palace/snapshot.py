@@ -1,0 +1,56 @@
+"""An agent's memory at one instant, in one shape for every version."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Any
+
+from minilletta.agent import Agent
+from minilletta.layers.blocks import Blocks, blocks_in
+from minilletta.layers.git_memory import GitMemory
+from minilletta.layers.git_memory.files import Files, Tier, TierOf, field, normalised, tier_of
+from minilletta.layers.git_memory.repository import Repository
+
+Row = dict[str, Any]
+
+
+def describe_files(files: Files, tier_of: TierOf) -> list[Row]:
+    """One row for each committed file: its tier, its size and what it says that it holds."""
+    return [
+        {
+            "path": path,
+            "kind": tier_of(path, files),
+            "characters": len(normalised(text)),
+            "description": field(text, "description"),
+        }
+        for path, text in files.items()
+    ]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    files: Files
+    tier_of: TierOf
+    repository: Repository | None = None  # before v0.3 there is none, and `files` are blocks
+    head: str | None = None
+
+    def loose_edits(self) -> dict[str, str | None]:
+        """What each uncommitted file now holds; None if it has been deleted."""
+        if not self.repository:
+            return {}
+        return {path: self.repository.on_disk(path) for path in self.repository.loose_edits()}
+
+
+def snapshot_of(agent: Agent) -> Snapshot:
+    memory = agent.host.find(GitMemory)
+    if memory and memory.repository.path.exists():
+        head = memory.repository.head()
+        files = memory.repository.files(head)
+        return Snapshot(files, agent.host.seams[tier_of], memory.repository, head)
+    # Reading moves nothing into git, so a later version may still meet blocks.
+    record = agent.host.record()
+    blocks = blocks_in(record) if record.blocks or agent.host.find(Blocks) else []
+    return Snapshot({block.label: block.value for block in blocks}, _always_core)
+
+
+def _always_core(path: str, paths: Container[str]) -> Tier:
+    return "core"

@@ -1,0 +1,109 @@
+"""Why didn't it remember? Follow a phrase from being said to being in a request."""
+
+from collections.abc import Iterator, Sequence
+
+from minilletta.agent import DEFAULT_CONVERSATION, Agent
+from minilletta.core.seams import Seam, Seams
+from minilletta.palace import SEAMS
+from minilletta.palace.advice import advise
+from minilletta.palace.phrase import Phrase
+from minilletta.palace.report import Evidence, Link, Trace, command, count, printable
+from minilletta.palace.sightings import SHOWN, Sightings
+from minilletta.palace.verdicts import decide_verdict
+
+
+def why(
+    agent: Agent, text: str, conversation: str = DEFAULT_CONVERSATION, use: Sequence[Seam] = ()
+) -> Trace:
+    """How far `text` got towards one conversation's next request, and what would get it there."""
+    seen = Sightings(agent, Phrase(printable(text)), conversation)
+    verdict = Seams(SEAMS, use)[decide_verdict](seen.places())
+    summary, fix = advise(verdict, seen)
+    return Trace(
+        verdict=verdict,
+        summary=summary,
+        links=_links(seen),
+        fix=fix,
+        also=list(_also(seen)),
+        near=[] if seen.resident else seen.near(),
+    )
+
+
+def _links(seen: Sightings) -> list[Link]:
+    said = [saying.evidence for saying in seen.heard.sayings]
+    in_request = seen.as_memory + seen.as_words
+    as_words_only = "only as words in the context" if seen.as_words and not seen.as_memory else ""
+    return [
+        _link("said", said, "no message states it"),
+        _written(seen),
+        _committed(seen),
+        _synced(seen),
+        _link("resident", seen.resident, "a fresh prompt would not carry it"),
+        _link("compiled", seen.as_memory, "not in this conversation's prompt or its updates"),
+        _link("in the request", in_request, "the model does not see it", as_words_only),
+    ]
+
+
+def _link(name: str, evidence: list[Evidence], if_absent: str, note: str = "") -> Link:
+    if len(evidence) > SHOWN:
+        note = note or f"{count(len(evidence), 'time')}; the first {SHOWN} are shown"
+    note = note if evidence else if_absent
+    return Link(name=name, holds=bool(evidence), note=note, evidence=evidence[:SHOWN])
+
+
+def _written(seen: Sightings) -> Link:
+    latest = [attempt.evidence for attempt in seen.heard.attempts[-1:]]
+    saved = [attempt.evidence for attempt in seen.heard.attempts if not attempt.refusal][-1:]
+    if saved or seen.in_folder:
+        return _link("written", saved + seen.in_folder, "")
+    if seen.at_head or seen.removal:
+        return Link(name="written", holds=True, note="though no call in these logs wrote it")
+    note = f"refused: {seen.refusal}" if seen.refusal else "no tool call or edit here wrote it"
+    return Link(name="written", holds=False, note=note, evidence=latest)
+
+
+def _committed(seen: Sightings) -> Link:
+    if not seen.memory.repository:
+        return Link(name="committed", holds=None, note="this agent keeps no git history")
+    if seen.removal:
+        return Link(name="committed", holds=False, note="not any more", evidence=[seen.removal])
+    return _link("committed", seen.at_head, "not in any commit")
+
+
+def _synced(seen: Sightings) -> Link:
+    if not seen.sync:
+        return Link(name="synced", holds=None, note="no remote is set")
+    if not seen.on_remote:
+        return Link(name="synced", holds=False, note="not on the remote, as last fetched")
+    note = "" if seen.at_head else "on the remote, but not here"
+    evidence = seen.on_remote[:SHOWN]
+    return Link(name="synced", holds=bool(seen.at_head), note=note, evidence=evidence)
+
+
+def _also(seen: Sightings) -> Iterator[str]:
+    """What else is true, and might be what the person is really seeing."""
+    agent, phrase, here = seen.agent, seen.phrase, seen.conversation
+    if not here.log_path.exists():
+        known = ", ".join(each.id for each in seen.logs) or "none yet"
+        yield f"Conversation {here.id!r} has no messages. There are: {known}."
+    if phrase.is_in(agent.host.record().system):
+        yield "The raw system prompt holds it, so every request does, whatever memory says."
+    elif seen.in_prompt and not seen.resident:
+        state = "It has not been told of the change" if seen.as_memory else "An update overrides it"
+        yield (
+            f"This conversation's prompt or updates still hold it. {state}; "
+            f"{command(agent, 'recompile', here.id)} takes it out."
+        )
+    if seen.as_words and not seen.resident and seen.places() - {"context", "log"}:
+        yield "Its words are still in this context, so it may seem to work here and nowhere else."
+    for path, text in seen.loose.items():
+        if phrase.is_in(seen.memory.files.get(path, "")) and not phrase.is_in(text or ""):
+            yield f"An uncommitted edit to {printable(path)} removes it."
+    if seen.refusal and (seen.at_head or seen.in_folder):
+        yield f"The latest attempt to save it was refused: {seen.refusal}"
+    if seen.removal and seen.places() & {"folder", "remote", "refusal"}:
+        yield f"It was committed once, and {seen.removal.where}."
+    if seen.at_head and seen.sync and not seen.on_remote:
+        yield f"Other machines lack it until it is pushed: {command(agent, 'sync')}."
+    if seen.heard.questions and not seen.heard.sayings:
+        yield f"It was asked about, which is not saying it. See {seen.heard.questions[-1]}"

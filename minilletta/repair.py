@@ -1,0 +1,36 @@
+"""The two repairs that opening an agent does not make by itself, since each removes something."""
+
+import os
+from pathlib import Path
+
+from minilletta.core.conversation import Conversation, parse_line
+from minilletta.core.storage import write_atomically
+from minilletta.layers.git_memory.repository import Repository
+
+DAMAGED = "damaged.txt"
+
+
+def set_damaged_lines_aside(conversation: Conversation) -> int:
+    """Move a log's unreadable lines, byte for byte, into a file beside it. Return how many."""
+    with conversation.lock():
+        sound: list[bytes] = []
+        damaged: list[bytes] = []
+        for line in filter(bytes.strip, conversation.log_path.read_bytes().split(b"\n")):
+            (sound if parse_line(line) else damaged).append(line + b"\n")
+        if damaged:
+            # They are safe in their new place before they leave the old one.
+            with (conversation.folder / DAMAGED).open("ab") as aside:
+                aside.writelines(damaged)
+                aside.flush()
+                os.fsync(aside.fileno())
+            write_atomically(conversation.log_path, b"".join(sound))
+    return len(damaged)
+
+
+def remove_git_locks(repository: Repository) -> list[Path]:
+    """Delete the locks that a killed git left behind, and return them."""
+    with repository.lock():
+        locks = repository.git_locks()
+        for lock in locks:
+            lock.unlink(missing_ok=True)
+    return locks
