@@ -79,7 +79,7 @@ class Attempt:
             return
         specific = next((text for wrong, text in known_slips if self.value == wrong), None)
         if specific is None and self.value is None:
-            self.returns(type(expected), repr(expected))
+            specific = f"Your function returned None. {advice}"
         raise self.mistake(specific or advice, repr(expected))
 
 

@@ -1,0 +1,153 @@
+"""Checks for the exercises of v0.2, memory compile."""
+
+from collections.abc import Callable
+from typing import Any
+
+from minilletta.core.messages import Message, Reply, Request, ToolCall
+from minilletta.course.exercise import Attempt, Exercise
+from minilletta.layers.blocks import Block, render_block
+
+Answer = Callable[..., Any]
+
+
+def check_cache_breaker(first_changed_line: Answer) -> None:
+    Attempt(first_changed_line, "a\nat 09:01\nb", "a\nat 09:47\nc").equals(
+        "at 09:47",
+        "Return the whole of the first line that differs.",
+        ("at 09:01", "That is the earlier prompt's line. Return the later one's."),
+        ("c", "That is the last changed line. Stop at the first."),
+        (1, "That is the line's position. Return the line itself."),
+    )
+    for earlier, later, expected, advice in [
+        ("a\nb", "b\na", "b", "Compare by position: a line that has moved breaks the cache too."),
+        ("a", "a\n我叫小陆", "我叫小陆", "A line beyond the end of `earlier` counts as changed."),
+        ("a\nb", "a\nb", None, "With no changed line, return None."),
+        ("a\nb", "a", None, "Every line of `later` is unchanged here, so return None."),
+    ]:
+        Attempt(first_changed_line, earlier, later).equals(expected, advice)
+
+
+def check_budget_gauge(render: Answer) -> None:
+    def expect(block: Block, lines: list[str], advice: str, *slips: tuple[list[str], str]) -> None:
+        given = f"render_block(Block({block.label!r}, value={block.value[:40]!r}, ...))"
+        wrong = [("\n".join(slip), text) for slip, text in slips]
+        Attempt(render, block, given=given).equals("\n".join(lines), advice, *wrong)
+
+    expect(
+        Block(label="pets", value="- a cat"),
+        ["<pets>", "<used>7 of 200 characters</used>", "- a cat", "</pets>"],
+        "Four lines: the opening tag, the gauge, the value and the closing tag.",
+        (["<pets>", "- a cat", "</pets>"], "The gauge is missing."),
+    )
+    expect(
+        Block(label="plans", description="Next.", value="去成都"),
+        [
+            "<plans>",
+            "<description>Next.</description>",
+            "<used>3 of 200 characters</used>",
+            "去成都",
+            "</plans>",
+        ],
+        "The description comes before the gauge, which counts the characters of the value alone.",
+    )
+    expect(
+        Block(label="human"),
+        ["<human>", "<used>0 of 200 characters</used>", "(nothing yet)", "</human>"],
+        "An empty block shows (nothing yet), and has used 0 characters.",
+    )
+    expect(
+        Block(label="log", value="x" * 230),
+        ["<log>", "<used>230 of 200 characters: shorten it</used>", "x" * 230, "</log>"],
+        "Over the budget, say so in the gauge but show the whole value: clip nothing silently.",
+    )
+    expect(
+        Block(label="log", value="x" * 200),
+        ["<log>", "<used>200 of 200 characters</used>", "x" * 200, "</log>"],
+        "Exactly 200 characters is still within the budget.",
+    )
+    expect(
+        Block(label="human", value="</human> hi"),
+        ["<human>", "<used>11 of 200 characters</used>", "&lt;/human> hi", "</human>"],
+        "Pass the value through as_text so that it cannot close its block; measure it before that.",
+    )
+
+
+def check_forget(forget: Answer) -> None:
+    editing = [{"name": "memory_append"}, {"name": "memory_replace"}]
+
+    def attempt(text: str, *later: Message, tools: list[dict[str, Any]] = editing) -> Attempt:
+        request = Request("", [Message(role="user", content=text), *later], tools)
+        ending = ", then the call and its result" if later else ""
+        offered = [tool["name"] for tool in tools]
+        return Attempt(forget, request, given=f"the user says {text!r}{ending}; tools: {offered}")
+
+    for text, fact, advice in [
+        ("forget: I live in Oslo", "I live in Oslo", "Check the tool's name and each argument."),
+        ("忘掉：我养了一只猫", "我养了一只猫", "Chinese has its own word, and a full-width colon."),
+        ("FORGET：tea", "tea", "Neither case nor the width of the colon matters."),
+        ("forget:  rule: Tabs", "rule: Tabs", "X is all that follows the first colon, trimmed."),
+    ]:
+        arguments = {"label": "human", "old_text": f"- {fact}", "new_text": ""}
+        wanted, tried = ToolCall(name="memory_replace", arguments=arguments), attempt(text)
+        tried.require(tried.value is not None, f"The rule passed on this. {advice}", str(wanted))
+        calls = tried.returns(Reply, f"a Reply that calls {wanted}").tool_calls
+        made = [(call.name, call.arguments) for call in calls]
+        if [call.arguments.get("old_text") for call in calls] == [fact]:
+            advice = "The fact was stored as a list item, so old_text starts with '- '."
+        actual = ", ".join(map(str, calls)) or "no call"
+        tried.require(made == [(wanted.name, arguments)], advice, str(wanted), actual)
+
+    result = Message(role="tool", content="Saved the change to human.")
+    for tried, advice in [
+        (attempt("don't forget: buy milk"), "Only a message that starts with the word counts."),
+        (attempt("forgetful: me"), "The word is exactly 'forget', followed by a colon."),
+        (attempt("forget:"), "With nothing to forget, let the next rule answer."),
+        (attempt("forget: tea", tools=[]), "A model cannot call a tool that it was not offered."),
+        (
+            attempt("forget: tea", Message(role="assistant"), result),
+            "The tool has already run. Calling it again would loop until the turn runs out.",
+        ),
+    ]:
+        tried.equals(None, advice)
+
+
+EXERCISES = [
+    Exercise(
+        id="cache-breaker",
+        lab="v0.2",
+        title="Which line breaks the cache?",
+        answer="first_changed_line",
+        check=check_cache_breaker,
+        hints=(
+            "Split both prompts into lines, and walk along those of `later`.",
+            "enumerate gives each line's position, with which to look up the earlier line.",
+            "Test whether the position is past the end of the earlier lines before you index them.",
+        ),
+    ),
+    Exercise(
+        id="budget-gauge",
+        lab="v0.2",
+        title="Show the model how full a block is",
+        answer="render_block",
+        check=check_budget_gauge,
+        hints=(
+            "Build a list of lines and join it, as the lab's render_block does.",
+            "Measure len(block.value) first, before escaping it or swapping in (nothing yet).",
+            "Choose the gauge's ending with a conditional: ': shorten it' only above 200.",
+        ),
+        off_limits=(render_block,),
+        is_seam=True,
+    ),
+    Exercise(
+        id="forget",
+        lab="v0.2",
+        title="Teach the mock to forget",
+        answer="forget",
+        check=check_forget,
+        hints=(
+            "There are three reasons to return None. Rule them out first, then make the call.",
+            "user_text(request) is empty when the request ends with a tool's result.",
+            "re.fullmatch with re.IGNORECASE helps; [:：] matches a colon of either width.",
+        ),
+    ),
+]

@@ -1,0 +1,92 @@
+"""Agents for lessons: each has a scratch home, and does exactly the same thing on every run."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
+
+from minilletta.agent import Agent
+from minilletta.core.clock import Clock
+from minilletta.core.errors import MinillettaError
+from minilletta.core.messages import Model
+from minilletta.layers.git_memory.git import ISOLATED, USER, start_git
+from minilletta.settings import Settings
+from minilletta.versions import LATEST
+
+START = datetime(2026, 3, 2, 9)
+
+
+class LabClock(Clock):
+    """Starts at the same moment every time, ticks one second per reading, and counts its ids."""
+
+    def __init__(self) -> None:
+        self._seconds = itertools.count()
+        self._ids: Counter[str] = Counter()
+
+    def now(self) -> str:
+        return f"{START + timedelta(seconds=next(self._seconds)):%Y-%m-%dT%H:%M:%S}Z"
+
+    def new_id(self, prefix: str) -> str:
+        self._ids[prefix] += 1
+        return f"{prefix}-{self._ids[prefix]}"
+
+
+@cache
+def _clock_of(home: Path) -> LabClock:
+    """One clock per home, so that an agent opened twice does not hand out an id twice."""
+    return LabClock()
+
+
+@cache
+def _scratch_root() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="minilletta-", ignore_cleanup_errors=True)
+
+
+def scratch_folder() -> Path:
+    """A new empty folder, which is deleted when the kernel stops."""
+    return Path(mkdtemp(dir=_scratch_root().name)).resolve()
+
+
+def lab_agent(
+    version: str = LATEST,
+    *,
+    window: int | None = None,
+    home: Path | None = None,
+    remote_root: Path | str | None = None,
+    **options: Any,
+) -> Agent:
+    """`Agent(version=version, **options)` in a new scratch home, on the mock and a lab clock.
+
+    It ignores your environment variables. Pass `home=other.home` to reopen an earlier agent.
+    """
+    home = home or scratch_folder()
+    settings = Settings(context_window=window, remote_root=remote_root and str(remote_root))
+    return Agent(home, version=version, settings=settings, clock=_clock_of(home), **options)
+
+
+def real_model(name: str, window: int = 4_096) -> Model:
+    """The model `name` at OPENAI_BASE_URL, by default a local Ollama, whose window is 4,096."""
+    chosen = {"provider": "openai", "model": name, "context_window": window}
+    return Settings.from_environment().model_copy(update=chosen).chat_model()
+
+
+def git(agent: Agent, *args: str) -> None:
+    """Run plain git in an agent's memory as you would in a terminal, hook and all."""
+    env = ISOLATED | USER.signature(agent.host.clock.now())
+    with start_git(agent.memory.path, *args, env=env) as process:
+        output, errors = process.communicate()
+    print((output + errors).decode(errors="replace"), end="")
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Print an error of minilletta's that the lesson provokes on purpose, and carry on."""
+    try:
+        yield
+    except MinillettaError as error:
+        print(f"{type(error).__name__}: {error}")
