@@ -1,3 +1,43 @@
+"""Searching everything that an agent has logged."""
+
+from typing import Annotated
+
 import typer
 
+from minilletta.agent import DEFAULT_AGENT
+from minilletta.cli.common import AgentId, AnyConversation, AsJson, existing_agent, say, say_json
+from minilletta.layers.recall import Recall
+
 commands = typer.Typer()
+
+
+@commands.command()
+def search(
+    words: Annotated[list[str], typer.Argument(help="What to look for, in English or Chinese.")],
+    limit: Annotated[int, typer.Option(min=1, help="The most hits to show.")] = 10,
+    as_json: AsJson = False,
+    agent_id: AgentId = DEFAULT_AGENT,
+    conversation: AnyConversation = "",
+) -> None:
+    """Find past messages in all of an agent's conversations, best first.
+
+    Messages that compaction has taken out of the context are found too.
+    """
+    query = " ".join(words)
+    recall = existing_agent(agent_id, mode="read").layer(Recall)
+    recall.may_save_index = True  # or every command would index the logs afresh
+    hits = recall.search(query, limit)
+    if as_json:
+        say_json(
+            [
+                {
+                    "score": hit.score,
+                    "conversation": hit.conversation,
+                    "message": hit.message.model_dump(by_alias=True, exclude_none=True),
+                }
+                for hit in hits
+            ]
+        )
+    else:
+        lines = [f"{hit.score:5.2f}  {recall.line(hit, query)}" for hit in hits]
+        say("\n".join(lines) or "No message matches.")

@@ -48,12 +48,17 @@ class Index:
         # A message's number appears once for each time that it uses the term.
         self.postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
         # Each of these has one item for each message.
-        self.logs, self.offsets, self.lengths = array("q"), array("q"), array("q")
-        self.before, self.after, self.prompts = array("q"), array("q"), array("q")
-        self.searched = array("q")  # 1 if the agent ran a search in answer to this message
+        self.logs, self.offsets, self.lengths = array("i"), array("q"), array("i")
+        self.before, self.after, self.prompts = array("i"), array("i"), array("i")
+        self.searched = array("b")  # 1 if the agent ran a search in answer to this message
+        self.total_length = 0
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    @property
+    def mean_length(self) -> float:
+        return self.total_length / len(self)
 
     def log_path(self, conversation: str) -> Path:
         return self.folder / conversation / "messages.jsonl"
@@ -104,6 +109,7 @@ class Index:
         self.logs.append(mark.number)
         self.offsets.append(mark.size)
         self.lengths.append(len(terms))
+        self.total_length += len(terms)
         self.prompts.append(mark.prompt)
         self.searched.append(0)
         self.after.append(NONE)

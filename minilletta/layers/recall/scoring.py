@@ -6,15 +6,15 @@ import re
 from minilletta.core.messages import Message
 from minilletta.layers.recall.words import Tokenize
 
-K1 = 0.9  # how soon repeating a term stops helping
+K1 = 0.9  # how much it helps to repeat a term
 B = 0.4  # how much a long message is marked down
 
-COPY = 0.1
-ECHO = 0.7
+COPY = 0.2  # the weight of a message that only repeats another
+ECHO = 0.7  # the weight of one that took the query's words from another, but may add to them
 QUOTED_CHARACTERS = 20
 SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 QUESTION = re.compile(
-    r"[?？吗]$|^(?:recall\s*[:：]|(?:do you|remind me|tell me|what(?:'s| is| was))\b)|是多少|是什么",
+    r"[?？吗]\s*$|是多少|是什么|^(?:recall\s*[:：]|(?:do you|tell me|what(?:'s| is| was))\b)",
     re.IGNORECASE,
 )
 
@@ -28,23 +28,26 @@ def bm25(count: float, relative_length: float, holders: int, total: int) -> floa
 
 def statements(text: str) -> str:
     """A text without its questions."""
-    return " ".join(s for s in SENTENCE.findall(text) if not QUESTION.search(s.strip()))
+    return " ".join(each for each in SENTENCE.findall(text) if not QUESTION.search(each))
+
+
+def quotes(reply: str, prompt: str) -> bool:
+    """Whether a reply repeats how its prompt begins. A word or two is not a quotation."""
+    return len(prompt.encode()) >= 12 and prompt[:QUOTED_CHARACTERS] in reply
 
 
 def demotion(
     message: Message, prompt: str, searched: bool, query: str, tokenize: Tokenize
 ) -> float:
-    """The share of its score that a message keeps: 1 for an original, less for an echo of one."""
-    wanted, words = set(tokenize(query)), set(tokenize(message.content))
-    matched = wanted & words
-    if message.kind == "summary":
+    """The share of its score that a message keeps, given how its turn began and went on."""
+    terms = set(tokenize(message.content))
+    matched = terms & set(tokenize(query))
+    is_reply = message.role == "assistant"
+    if message.kind == "summary" or (is_reply and (searched or quotes(message.content, prompt))):
         return COPY
-    if message.role == "assistant":
-        quotes = len(prompt) > 4 and prompt[:QUOTED_CHARACTERS] in message.content
-        if searched or quotes:
-            return COPY
-    if matched and not matched & set(tokenize(statements(message.content))):
-        return COPY if len(words - wanted) <= len(matched) else ECHO
-    if message.role == "assistant" and matched and matched <= set(tokenize(prompt)):
-        return ECHO
-    return 1.0
+    if not matched:
+        return 1.0
+    if matched.isdisjoint(tokenize(statements(message.content))):
+        asks_the_same = len(matched) >= len(terms) / 2
+        return COPY if asks_the_same else ECHO
+    return ECHO if is_reply and matched <= set(tokenize(prompt)) else 1.0

@@ -1,110 +1,153 @@
-"""One search: score the messages that hold a term, demote the copies, then add the neighbours."""
+"""One search: score the matches, let their neighbours borrow, and keep originals on top."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 from minilletta.core.messages import Message
 from minilletta.core.seams import Seams
 from minilletta.layers.recall.index import NONE, Index, searchable_text
-from minilletta.layers.recall.scoring import bm25, demotion
+from minilletta.layers.recall.scoring import COPY, bm25, demotion
 
-SHARES = (0.5, 0.3)  # of a match's score, for the messages one and two places from it
-SHORTLIST = 50
+# What a match lends to the messages one and two places away. Answers tend to come after.
+SHARES_AFTER = (0.8, 0.6)
+SHARES_BEFORE = (0.6, 0.5)
 JUST_BELOW = 0.9
+ENOUGH_ORIGINALS = 50
+MOST_COPIES = 2_000
 
 
 @dataclass(frozen=True)
 class Hit:
+    """A message that a search found, and where its score came from."""
+
     score: float
     conversation: str
     message: Message
-    weight: float = 1.0  # what `demotion` left of the score
-    searched: bool = False  # whether the agent ran a search in this message's turn
+    terms: dict[str, float] = field(default_factory=dict)  # BM25, for each term that it holds
+    borrowed: dict[str, float] = field(default_factory=dict)  # from neighbours, for the others
+    weight: float = 1.0  # the verdict of `demotion`
+
+    @property
+    def is_original(self) -> bool:
+        return self.weight >= 1 and bool(self.terms)
 
 
-def bm25_scores(index: Index, terms: list[str], seams: Seams) -> Any:
-    """An array of each message's BM25 score. Only those that hold a term cost any work."""
+def bm25_scores(index: Index, terms: list[str], seams: Seams) -> tuple[Any, dict[str, int]]:
+    """An array of each message's BM25 score, and how many messages hold each term."""
     import numpy as np
 
     # Ours is pure arithmetic, so it takes whole arrays; a replacement may need plain numbers.
     score: Any = np.vectorize(seams[bm25], otypes=[float]) if seams.replaced(bm25) else bm25
-    scores, lengths = np.zeros(len(index)), np.array(index.lengths)
-    for term in terms:
-        if term in index.postings:
-            holders, counts = np.unique(index.postings[term], return_counts=True)
-            relative_lengths = lengths[holders] / lengths.mean()
-            scores[holders] += score(counts, relative_lengths, len(holders), len(index))
-    return scores
+    scores, lengths, holders = np.zeros(len(index)), np.array(index.lengths), {}
+    for term in filter(index.postings.__contains__, terms):
+        numbers, counts = np.unique(index.postings[term], return_counts=True)
+        holders[term] = len(numbers)
+        relative_lengths = lengths[numbers] / index.mean_length
+        scores[numbers] += score(counts, relative_lengths, len(numbers), len(index))
+    return scores, holders
 
 
 class Search:
-    """Messages go by their numbers in the index, and are read only when they might be hits."""
+    """Messages go by their numbers in the index, and are read only if they might be hits.
 
-    def __init__(self, index: Index, query: str, seams: Seams) -> None:
-        self.index, self.query, self.seams = index, query, seams
-        self.tokenize = cache(index.tokenize)
-        self.terms = self.tokenize(query)
-        self.scores = bm25_scores(index, self.terms, seams)
+    `asked` is given when the model searches: the words of the user that it is answering.
+    """
+
+    def __init__(self, index: Index, seams: Seams, query: str, asked: str | None = None) -> None:
+        self.index, self.seams, self.query, self.asked = index, seams, query, asked
         self.conversations = list(index.bookmarks)
-        self.hit = cache(self._hit)
-        self.read = cache(lambda n: index.read(self.conversations[index.logs[n]], n))
+        self.tokenize, self.read = cache(index.tokenize), cache(self._read)
+        self.alone = cache(self._alone)
+        terms = list(dict.fromkeys(self.tokenize(query)))
+        self.scores, self.holders = bm25_scores(index, terms, seams)
 
     def best(self, limit: int) -> list[Hit]:
-        shortlist = self._shortlist(max(limit, SHORTLIST))
-        near = {n: self._neighbours(n) for n in shortlist}
-        gifts: dict[int, float] = defaultdict(float)
-        for n in shortlist:
-            for m, share in near[n]:
-                gifts[m] += share * self.hit(n).score * self.hit(n).weight
-        totals = {n: (self.hit(n).score + gifts[n]) * self.hit(n).weight for n in {*gifts, *near}}
-        originals = [n for n in shortlist if self.hit(n).weight >= 1]
-        held = cache(lambda n: set(self.terms) & set(self.tokenize(searchable_text(self.read(n)))))
-        for n in totals:
-            if self.hit(n).weight < 1 and held(n):
-                totals[n] = min(
-                    [totals[n], *(JUST_BELOW * totals[o] for o in originals if held(n) <= held(o))]
-                )
-        for n in shortlist:
-            if held(n) == set(self.terms):
-                for m, _ in near[n]:
-                    if not held(m):
-                        totals[m] = min(totals[m], JUST_BELOW * totals[n])
-        from dataclasses import replace
+        shortlist = self._shortlist(max(limit, ENOUGH_ORIGINALS))
+        loans: dict[int, dict[str, float]] = {number: {} for number in shortlist}
+        for lender in shortlist:
+            for neighbour, share in self._neighbours(lender):
+                loan = loans.setdefault(neighbour, {})
+                for term, score in self.alone(lender).terms.items():
+                    loan[term] = max(loan.get(term, 0), share * score)
+        hits = [with_loan(self.alone(number), loans[number]) for number in sorted(loans)[::-1]]
+        # Sorting is stable, so this settles the ties in the next sort. Of two equals, the newer.
+        hits.sort(key=lambda h: (h.score, h.message.created_at, h.conversation), reverse=True)
+        hits = sorted(below_originals(hits), key=lambda hit: -hit.score)
+        return [hit for hit in hits if hit.score > 0][:limit]
 
-        order = sorted(
-            totals,
-            key=lambda n: (totals[n], self.read(n).created_at, self.index.offsets[n]),
-            reverse=True,
-        )
-        return [replace(self.hit(n), score=totals[n]) for n in order if totals[n] > 0][:limit]
+    def _shortlist(self, originals: int) -> list[int]:
+        """The best matches, down to the one that makes this many originals."""
+        import numpy as np
 
-    def _shortlist(self, size: int) -> list[int]:
-        """The best matches, down to the one that makes `size` originals."""
-        matches = (self.scores > 0).nonzero()[0][::-1]
-        shortlist: list[int] = []
-        for number in map(int, matches[(-self.scores[matches]).argsort(kind="stable")]):
+        matches = np.flatnonzero(self.scores > 0)
+        # Ties go by place in the logs, since numbers depend on when each log was indexed.
+        logs = np.argsort(np.argsort(self.conversations))[np.array(self.index.logs)[matches]]
+        order = np.lexsort((logs, np.array(self.index.offsets)[matches], self.scores[matches]))
+        shortlist = []
+        for number in matches[order[::-1][: originals + MOST_COPIES]].tolist():
             shortlist.append(number)
-            size -= self.hit(number).weight >= 1
-            if not size:
+            originals -= self.alone(number).is_original
+            if not originals:
                 break
         return shortlist
 
-    def _neighbours(self, number: int) -> list[tuple[int, float]]:
-        found = []
-        for links in (self.index.before, self.index.after):
-            other = number
-            for share in SHARES:
-                if (other := links[other]) == NONE:
+    def _neighbours(self, number: int) -> Iterator[tuple[int, float]]:
+        """Those that may borrow from a match, with their shares."""
+        index, hit = self.index, self.alone(number)
+        directions = [(index.after, SHARES_AFTER), (index.before, SHARES_BEFORE)]
+        if hit.weight <= COPY:  # it leads nowhere, unless it is a question with an answer
+            has_answer = hit.message.is_from_user and hit.weight and not index.searched[number]
+            if has_answer and index.after[number] != NONE:
+                yield index.after[number], SHARES_AFTER[0]
+            return
+        for links, shares in directions:
+            neighbour = number
+            for share in shares:
+                if (neighbour := links[neighbour]) == NONE:
                     break
-                found.append((other, share))
-        return found
+                yield neighbour, share
 
-    def _hit(self, number: int) -> Hit:
-        message, asked = self.read(number), self.index.prompts[number]
-        prompt = self.read(asked).content if asked != NONE else ""
-        searched = asked != NONE and bool(self.index.searched[asked])
+    def _alone(self, number: int) -> Hit:
+        """A message's hit before it has borrowed anything."""
+        index, message = self.index, self.read(number)
+        counts = Counter(self.tokenize(searchable_text(message)))
+        length = index.lengths[number] / index.mean_length
+        terms = {
+            term: float(self.seams[bm25](counts[term], length, holders, len(index)))
+            for term, holders in self.holders.items()
+            if term in counts
+        }
+        opening = index.prompts[number]
+        prompt = self.read(opening).content if opening != NONE else ""
+        searched = opening != NONE and bool(index.searched[opening])
         weight = self.seams[demotion](message, prompt, searched, self.query, self.tokenize)
-        conversation = self.conversations[self.index.logs[number]]
-        return Hit(float(self.scores[number]), conversation, message, weight, searched)
+        is_request = searched and (message.content == self.asked or weight <= COPY)
+        if self.asked is not None and message.is_from_user and is_request:
+            weight = 0  # a request to search is no answer, even when there is no other
+        return Hit(0, self.conversations[index.logs[number]], message, terms, weight=weight)
+
+    def _read(self, number: int) -> Message:
+        return self.index.read(self.conversations[self.index.logs[number]], number)
+
+
+def with_loan(hit: Hit, loan: dict[str, float]) -> Hit:
+    """A hit with its score: the terms that it holds, and those that it lacks but can borrow."""
+    borrowed = {term: score for term, score in loan.items() if term not in hit.terms}
+    score = hit.weight * (sum(hit.terms.values()) + sum(borrowed.values()))
+    return replace(hit, score=score, borrowed=borrowed)
+
+
+def below_originals(hits: list[Hit]) -> Iterator[Hit]:
+    """No copy or neighbour outranks an original that itself holds all the terms they score for."""
+    weakest: dict[frozenset[str], float] = defaultdict(lambda: float("inf"))
+    for hit in hits:
+        if hit.is_original:
+            weakest[frozenset(hit.terms)] = min(weakest[frozenset(hit.terms)], hit.score)
+    for hit in hits:
+        terms = {*hit.terms, *hit.borrowed}
+        ceilings = [JUST_BELOW * score for held, score in weakest.items() if terms <= held]
+        is_first_hand = hit.is_original and not hit.borrowed
+        yield hit if is_first_hand else replace(hit, score=min([hit.score, *ceilings]))

@@ -10,15 +10,15 @@ Tokenize = Callable[[str], list[str]]
 CJK = "\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"
 LATIN = "a-z0-9à-öø-ɏ"
 RUNS = re.compile(rf"([{CJK}]+)|([{LATIN}]+|[^\W_{CJK}{LATIN}]+)")
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about am an and any are as at be been but by can could d did do does for from had has
-        have he her him his how i if in is it its ll m me my of on or our re s she should so t that
-        the their them there they this to ve was we were what when where which who why with would
-        you your""",
-    )
-)
+ASKING_WORDS = re.compile("什么时候|为什么|什么|怎么|如何|哪些|哪里|多少")
+COMMON_WORDS = """
+    a about again all also am an and any are as at be been but by can could d did do does for from
+    had has have he her him his how i if in into is it its just ll m many me much my of on or our
+    re really s she should so some t than that the their them then there they this to ve very was
+    we were what when where which who why with would you your
+    的 了 吗 呢 吧 啊 是 在 和 有 个 些 这 那 哪 我 你 他 她 它 们
+"""
+STOP_WORDS = frozenset(COMMON_WORDS.split())
 
 
 @lru_cache(maxsize=100_000)
@@ -31,10 +31,12 @@ def stem(word: str) -> str:
 
 def tokenize(text: str) -> list[str]:
     """The terms of a text: stems of words, and for CJK each character and each adjacent pair."""
+    text = ASKING_WORDS.sub(" ", unicodedata.normalize("NFKC", text).lower())
     terms = []
-    for cjk, word in RUNS.findall(unicodedata.normalize("NFKC", text).lower()):
-        if cjk:
-            terms += [*cjk, *(cjk[i : i + 2] for i in range(len(cjk) - 1))]
+    for run, word in RUNS.findall(text):
+        if run:
+            terms += [character for character in run if character not in STOP_WORDS]
+            terms += [run[i : i + 2] for i in range(len(run) - 1)]
         elif word not in STOP_WORDS:
             terms.append(stem(word))
     return terms
