@@ -1,10 +1,9 @@
 """The two repairs that opening an agent does not make by itself, since each removes something."""
 
-import os
 from pathlib import Path
 
 from minilletta.core.conversation import Conversation, parse_line
-from minilletta.core.storage import write_atomically
+from minilletta.core.storage import append_durably, write_atomically
 from minilletta.layers.git_memory.repository import Repository
 
 DAMAGED = "damaged.txt"
@@ -19,10 +18,7 @@ def set_damaged_lines_aside(conversation: Conversation) -> int:
             (sound if parse_line(line) else damaged).append(line + b"\n")
         if damaged:
             # They are safe in their new place before they leave the old one.
-            with (conversation.folder / DAMAGED).open("ab") as aside:
-                aside.writelines(damaged)
-                aside.flush()
-                os.fsync(aside.fileno())
+            append_durably(conversation.folder / DAMAGED, b"".join(damaged))
             write_atomically(conversation.log_path, b"".join(sound))
     return len(damaged)
 

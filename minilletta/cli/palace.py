@@ -1,3 +1,153 @@
+"""Seeing into an agent, and putting right what is found."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from minilletta.agent import DEFAULT_AGENT, DEFAULT_CONVERSATION, Agent
+from minilletta.cli.common import (
+    AgentId,
+    AnyConversation,
+    AsJson,
+    ConversationId,
+    existing_agent,
+    say,
+    say_json,
+)
+from minilletta.core.errors import MinillettaError
+from minilletta.core.names import folder_for
+from minilletta.repair import DAMAGED, remove_git_locks, set_damaged_lines_aside
+from minilletta.settings import Settings
+
 commands = typer.Typer()
+
+
+@commands.command()
+def palace(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8787,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one HTML file, and serve nothing.")
+    ] = None,
+    phrases: Annotated[
+        list[str] | None,
+        typer.Option("--why", metavar="TEXT", help="With --export: include this phrase's trace."),
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also answer to this Host header.")
+    ] = None,
+    agent_id: Annotated[
+        str | None, typer.Option("--agent", "-a", help="The agent to open on, or to export alone.")
+    ] = None,
+    conversation: AnyConversation = "",
+) -> None:
+    """Show memory, its history and each conversation in a web page that only reads."""
+    if agent_id is not None:
+        existing_agent(agent_id, mode="read")
+    if export:
+        _export(export, agent_id, phrases or [])
+    elif phrases:
+        raise MinillettaError("--why goes with --export. The served Palace traces any phrase.")
+    else:
+        _serve(host, port, allow_host or [], agent_id)
+
+
+def _serve(host: str, port: int, allowed_hosts: list[str], agent_id: str | None) -> None:
+    from urllib.parse import urlencode
+
+    from minilletta.palace.server import listen, make_app, serve
+
+    app = make_app(Settings.from_environment(), [host, *allowed_hosts])
+    with listen(host, port) as listener:
+        place = f"#{urlencode({'agent': agent_id})}" if agent_id else ""
+        say(f"The Palace is at http://{host}:{listener.getsockname()[1]}/{place} (Ctrl+C stops it)")
+        serve(app, listener)
+
+
+def _export(file: Path, agent_id: str | None, phrases: list[str]) -> None:
+    from minilletta.palace.data import agents_in
+    from minilletta.palace.export import export
+
+    home = Settings.from_environment().home.expanduser()
+    agents = []
+    for id in [agent_id] if agent_id else [row["id"] for row in agents_in(home)]:
+        try:
+            agents.append(existing_agent(id, mode="read"))
+        except MinillettaError as error:
+            say(f"Left out {id!r}: {error}", err=True)
+    if not agents:
+        raise MinillettaError(
+            f"An agent to export does not exist in {home}. Try `minilletta demo`."
+        )
+    page = export(agents, phrases=phrases)
+    file.touch(mode=0o600)  # it holds whole conversations
+    file.write_text(page, encoding="utf-8")
+    say(f"Wrote {file}, with the memory and messages of {', '.join(a.id for a in agents)}.")
+
+
+@commands.command()
+def demo(agent_id: AgentId = DEFAULT_AGENT, conversation: AnyConversation = "") -> None:
+    """Make a lived-in agent to look at, by chatting with the mock."""
+    from minilletta.course.demo import WINDOW, live_in
+    from minilletta.palace.report import command
+
+    # Only the home comes from the environment: a demo must not reach a real model or remote.
+    settings = Settings(home=Settings.from_environment().home, context_window=WINDOW)
+    if folder_for(settings.home.expanduser() / "agents", agent_id, "an agent").exists():
+        raise MinillettaError(
+            f"Agent {agent_id!r} already exists, and is left as it is. Name a new one with -a."
+        )
+    agent = live_in(Agent(agent_id=agent_id, settings=settings))
+    say(f"Made {agent.id!r} in {agent.home}.")
+    say(f"Look at it with {command(agent, 'palace')}, or ask {command(agent, 'why 5433')}.")
+
+
+@commands.command()
+def doctor(
+    as_json: AsJson = False, agent_id: AgentId = DEFAULT_AGENT, conversation: AnyConversation = ""
+) -> None:
+    """Say what is wrong with an agent, and how to fix it. Exits with 1 if anything is."""
+    from minilletta.palace.doctor import doctor
+
+    findings = doctor(existing_agent(agent_id, mode="read"))
+    if as_json:
+        say_json([finding.to_dict() for finding in findings])
+    else:
+        say("\n\n".join(map(str, findings)) or "Nothing is wrong.")
+    raise typer.Exit(int(bool(findings)))
+
+
+@commands.command()
+def why(
+    words: Annotated[list[str], typer.Argument(metavar="TEXT", help="A few words of the fact.")],
+    as_json: AsJson = False,
+    agent_id: AgentId = DEFAULT_AGENT,
+    conversation: ConversationId = DEFAULT_CONVERSATION,
+) -> None:
+    """Why didn't it remember? Follow a phrase from being said to being in a request."""
+    from minilletta.palace.why import why
+
+    trace = why(existing_agent(agent_id, mode="read"), " ".join(words), conversation)
+    if as_json:
+        say_json(trace.to_dict())
+    else:
+        say(trace)
+
+
+@commands.command()
+def repair(
+    locks: Annotated[
+        bool, typer.Option("--locks", help="Also delete git's lock files. No git may be running.")
+    ] = False,
+    agent_id: AgentId = DEFAULT_AGENT,
+    conversation: AnyConversation = "",
+) -> None:
+    """Reinstall the commit hook, and set aside the damaged lines of every log."""
+    agent = existing_agent(agent_id)  # opening it installs the hook
+    say("The commit hook is in place.")
+    for lock in remove_git_locks(agent.memory) if locks else []:
+        say(f"Deleted {lock}.")
+    for each in agent.host.conversations():
+        if moved := set_damaged_lines_aside(each):
+            say(f"Moved {moved} damaged line{'s' * (moved != 1)} to {each.folder / DAMAGED}.")

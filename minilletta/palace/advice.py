@@ -6,7 +6,7 @@ from minilletta.core.errors import MinillettaError
 from minilletta.layers.blocks import Blocks
 from minilletta.layers.reflection import Reflection
 from minilletta.layers.reflection.state import reflection_state
-from minilletta.palace.doctor import fix_for_loose_edits
+from minilletta.palace.doctor import fix_for_loose_edits, fix_for_sync
 from minilletta.palace.in_logs import Saying
 from minilletta.palace.report import Evidence, command
 from minilletta.palace.sightings import Sightings
@@ -44,7 +44,7 @@ def advise(verdict: Verdict, seen: Sightings) -> Advice:
         case "not_pulled":
             return (
                 "It is on the remote, and has not been merged into this machine's memory.",
-                f"Run {command(agent, 'sync')}, which says what is in the way if it cannot merge.",
+                fix_for_sync(agent, seen.memory, seen.sync),
             )
         case "refused":
             return _refused(seen)
@@ -80,7 +80,7 @@ def _refused(seen: Sightings) -> Advice:
     if seen.held:
         return (
             "A change that adds it is held until the owner approves it.",
-            f"Accept the change with {command(seen.agent, f'approve {seen.held[-1]}')}.",
+            f"Accept the change with {command(seen.agent, f'approval accept {seen.held[-1]}')}.",
         )
     return (
         f"The latest attempt to save it was refused: {seen.refusal}",
@@ -117,7 +117,7 @@ def _never_said(seen: Sightings) -> Advice:
     summary = "These words are not stated anywhere in this home."
     if not seen.sync:
         return f"{summary} No remote is set, so it has never synced.", _save_it(seen)
-    when = seen.sync.last_synced_at
+    when = seen.sync.last_succeeded_at
     return (
         f"{summary} " + (f"It last synced at {when}." if when else "It has never synced."),
         f"If it was said on another machine, run {command(seen.agent, 'sync')}. {_save_it(seen)}",

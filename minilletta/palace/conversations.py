@@ -1,5 +1,6 @@
 """A conversation in numbers."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
@@ -27,7 +28,7 @@ class Heading:
 def log_lines(conversation: Conversation) -> Iterator[bytes]:
     with suppress(FileNotFoundError), conversation.log_path.open("rb") as log:
         for line in log:
-            yield line.removeprefix(b"\xef\xbb\xbf")
+            yield line.removeprefix(BOM_UTF8)
 
 
 def skim(conversation: Conversation) -> list[Heading]:

@@ -17,10 +17,12 @@ from minilletta.layers.git_memory.layer import LARGEST_FLOOR
 from minilletta.layers.git_memory.repository import Change, Refused
 from minilletta.layers.reflection import Reflection
 from minilletta.layers.reflection.state import reflection_state
+from minilletta.layers.sync.state import State
 from minilletta.palace.conversations import log_lines, skim, steps_after
 from minilletta.palace.links import broken_links
+from minilletta.palace.outside import sync_state
 from minilletta.palace.report import Finding, command, count, git_command, printable
-from minilletta.palace.snapshot import Snapshot, snapshot_of
+from minilletta.palace.snapshot import Snapshot, fresh_prompt, snapshot_of
 
 OVERDUE_STEPS = 50
 LOCK_GRACE_SECONDS = 0.3
@@ -36,7 +38,7 @@ def doctor(agent: Agent) -> list[Finding]:
     except GitError as error:
         fix = "Restore its .git folder, or move the folder away to start with an empty memory."
         return [Finding(code="invalid", message=f"Memory cannot be read: {error}", fix=fix)]
-    checks = (_locks, _hook, _loose_edits, _audit, _links, _window, _logs, _reflection)
+    checks = (_locks, _hook, _loose_edits, _audit, _links, _window, _logs, _reflection, _sync)
     return [
         Finding(code=code, message=printable(message), fix=printable(fix))
         for check in checks
@@ -59,6 +61,21 @@ def fix_for_loose_edits(agent: Agent, memory: Snapshot) -> str:
             f"or set the edits aside with {set_aside}."
         )
     return f"Run {commit}."
+
+
+def fix_for_sync(agent: Agent, memory: Snapshot, state: State | None) -> str:
+    sync = command(agent, "sync")
+    if not agent.host.remote_root:
+        return f"Set MINI_LETTA_REMOTE_ROOT as it was, and run {sync}."
+    if memory.loose_edits():
+        return f"{fix_for_loose_edits(agent, memory)} Then run {sync}."
+    if state and state.status == "unreachable":
+        return f"Once the remote can be reached, run {sync}."
+    if state and state.status == "conflict" and "--keep" in state.detail:
+        return f"Run {command(agent, 'sync --keep both')}, or keep only mine or theirs."
+    if state and state.status == "conflict":
+        return f"Correct the remote's memory on the machine that pushed it, then run {sync}."
+    return f"Run {sync}."
 
 
 def _listed(items: list[str]) -> str:
@@ -114,9 +131,7 @@ def _links(agent: Agent, memory: Snapshot) -> Findings:
 
 
 def _window(agent: Agent, memory: Snapshot) -> Findings:
-    host = agent.host
-    is_unborn = host.find(GitMemory) and not memory.repository
-    prompt = host.record().system if is_unborn else agent.prompt(fresh=True)
+    host, prompt = agent.host, fresh_prompt(agent, memory)
     floor = floor_tokens(Request(prompt, [], [tool.schema for tool in host.tools.values()]))
     if floor > (window := host.model.context_window) * LARGEST_FLOOR:
         enough = math.ceil(2 * floor / 100) * 100
@@ -153,3 +168,20 @@ def _reflection(agent: Agent, memory: Snapshot) -> Findings:
         if steps > OVERDUE_STEPS:
             message = f"Reflection has not read the last {steps:,} steps of {name}."
             yield "reflection_overdue", message, f"Run {reflect}."
+
+
+def _sync(agent: Agent, memory: Snapshot) -> Findings:
+    if not (memory.repository and agent.host.remote_root and (state := sync_state(agent))):
+        return
+    if state.status in ("conflict", "unreachable"):
+        message = f"The last sync ended as {state.status}: {state.detail}"
+    elif state.ahead or state.behind:
+        message = (
+            f"Memory has {count(state.ahead, 'commit')} to push and {state.behind:,} to pull, "
+            "as of the last fetch."
+        )
+    elif not state.remote and len(memory.repository.log("-2")) > 1:
+        message = "A remote is set, but this memory has never been synced with it."
+    else:
+        return
+    yield "unsynced", message, fix_for_sync(agent, memory, state)

@@ -1,20 +1,20 @@
 """Memory that is not at HEAD because it is elsewhere: on a remote, or held for approval."""
 
-from dataclasses import dataclass
-
 from minilletta.agent import Agent
-from minilletta.layers.git_memory.files import Files
+from minilletta.layers.guardrails import Guardrails
+from minilletta.layers.guardrails.held import Held
+from minilletta.layers.sync import Sync
+from minilletta.layers.sync.state import State
 
 
-@dataclass(frozen=True)
-class SyncView:
-    files: Files
-    last_synced_at: str | None
+def sync_state(agent: Agent) -> State | None:
+    """How things stood at the last fetch. None if no remote is set, and none ever was."""
+    if not (sync := agent.host.find(Sync)):
+        return None
+    state = sync.state()
+    return state if state.remote or agent.host.remote_root else None
 
 
-def sync_view(agent: Agent) -> SyncView | None:
-    return None
-
-
-def held_changes(agent: Agent) -> dict[str, str]:
-    return {}
+def held_changes(agent: Agent) -> list[Held]:
+    guardrails = agent.host.find(Guardrails)
+    return guardrails.held() if guardrails else []

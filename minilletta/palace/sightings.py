@@ -6,7 +6,7 @@ from minilletta.layers.git_memory.files import is_text, split
 from minilletta.layers.git_memory.prompt import cached_prompt
 from minilletta.palace.in_logs import evidence_in, search_logs
 from minilletta.palace.in_memory import in_files, in_resident_part, removal, with_its_commit
-from minilletta.palace.outside import held_changes, sync_view
+from minilletta.palace.outside import held_changes, sync_state
 from minilletta.palace.phrase import Phrase, shorten
 from minilletta.palace.report import Evidence
 from minilletta.palace.snapshot import snapshot_of
@@ -19,7 +19,7 @@ class Sightings:
     def __init__(self, agent: Agent, phrase: Phrase, conversation: str) -> None:
         self.agent, self.phrase = agent, phrase
         self.conversation = agent.conversation(conversation)
-        self.memory, self.sync = snapshot_of(agent), sync_view(agent)
+        self.memory, self.sync = snapshot_of(agent), sync_state(agent)
         self.logs = {each: each.messages() for each in agent.host.conversations()}
         self.heard = search_logs(agent, self.logs, phrase)
         self.context = self.conversation.context()
@@ -28,10 +28,10 @@ class Sightings:
         self.resident = in_resident_part(self.memory.files, self.memory.tier_of, phrase)
         self.at_head = self._at_head()
         self.in_folder = in_files(self.loose, phrase, ", uncommitted")
-        self.on_remote = in_files(self.sync.files if self.sync else {}, phrase, " on the remote")
-        self.held = [id for id, text in held_changes(agent).items() if phrase.is_in(text)]
-        self.refusal = self.heard.attempts[-1].refusal if self.heard.attempts else ""
+        self.on_remote = self._on_remote()
+        self.held = [h.id for h in held_changes(agent) if in_files(h.after, phrase)]
         self.removal = self._removal()
+        self.refusal = self._refusal()
         self.in_prompt = self._in_prompt()
         self.as_memory = self.in_prompt if self._is_current() else []
         self.as_words = self._as_words()
@@ -42,7 +42,7 @@ class Sightings:
             "resident": self.resident,
             "head": self.at_head,
             "folder": self.in_folder,
-            "remote": self.on_remote,
+            "remote": self.on_remote and not self._was_pulled(),
             "refusal": self.refusal or self.held,
             "history": self.removal,
             "context": self.as_words,
@@ -72,10 +72,27 @@ class Sightings:
             return lines
         return [with_its_commit(memory.repository, memory.head, line) for line in lines]
 
+    def _on_remote(self) -> list[Evidence]:
+        if not (self.sync and self.sync.remote_commit):
+            return []
+        files = self.agent.memory.files(self.sync.remote_commit)
+        return in_files(files, self.phrase, " on the remote")
+
+    def _was_pulled(self) -> bool:
+        """The remote keeps a line that was removed here until the removal is pushed."""
+        return bool(self.sync and not self.sync.behind) or self.removal is not None
+
     def _removal(self) -> Evidence | None:
         if self.at_head or not (self.memory.repository and self.memory.head):
             return None
         return removal(self.memory.repository, self.memory.head, self.phrase)
+
+    def _refusal(self) -> str:
+        reason = self.heard.attempts[-1].refusal if self.heard.attempts else ""
+        if not reason.startswith("held for approval") or self.held:
+            return reason
+        was_accepted = self.at_head or self.removal
+        return "" if was_accepted else "it was held for approval, and the owner rejected it."
 
     def _in_prompt(self) -> list[Evidence]:
         """In this conversation's cached prompt, or in an update that is still in its context."""

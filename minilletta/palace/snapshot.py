@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from minilletta.agent import Agent
-from minilletta.layers.blocks import Blocks, blocks_in
+from minilletta.layers.blocks import Blocks, blocks_in, inject_memory, render_memory
 from minilletta.layers.git_memory import GitMemory
 from minilletta.layers.git_memory.files import Files, Tier, TierOf, field, normalised, tier_of
 from minilletta.layers.git_memory.repository import Repository
@@ -50,6 +50,16 @@ def snapshot_of(agent: Agent) -> Snapshot:
     record = agent.host.record()
     blocks = blocks_in(record) if record.blocks or agent.host.find(Blocks) else []
     return Snapshot({block.label: block.value for block in blocks}, _always_core)
+
+
+def fresh_prompt(agent: Agent, memory: Snapshot) -> str:
+    """The system prompt as it would be compiled now, less the clock and counts that v0.2 adds."""
+    if memory.repository:
+        return agent.layer(GitMemory).compile(agent.host.record().system, memory.head)
+    record, seams = agent.host.record(), agent.host.seams
+    if not memory.files:
+        return record.system
+    return seams[inject_memory](record.system, render_memory(blocks_in(record), seams))
 
 
 def _always_core(path: str, paths: Container[str]) -> Tier:

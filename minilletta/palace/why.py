@@ -101,7 +101,7 @@ def _also(seen: Sightings) -> Iterator[str]:
             yield f"An uncommitted edit to {printable(path)} removes it."
     if seen.refusal and (seen.at_head or seen.in_folder):
         yield f"The latest attempt to save it was refused: {seen.refusal}"
-    if seen.removal and seen.places() & {"folder", "remote", "refusal"}:
+    if seen.removal and seen.places() & {"folder", "refusal"}:
         yield f"It was committed once, and {seen.removal.where}."
     if seen.at_head and seen.sync and not seen.on_remote:
         yield f"Other machines lack it until it is pushed: {command(agent, 'sync')}."

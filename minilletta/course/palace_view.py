@@ -1,0 +1,103 @@
+"""The Palace in a notebook: the exported page in a frame, with Python behind its `why` box."""
+
+from collections.abc import Sequence
+from urllib.parse import urlencode
+
+import ipywidgets
+from markupsafe import Markup
+
+from minilletta.agent import DEFAULT_CONVERSATION, Agent
+from minilletta.core.seams import Seam
+from minilletta.course.views import Tone, View, badge, card, columns, note, stack, table
+from minilletta.course.widgets import Panel
+from minilletta.palace.data import Palace
+from minilletta.palace.export import export
+
+FRAME = Markup(
+    '<iframe title="Memory Palace" sandbox="allow-scripts" srcdoc="{}" style="width:100%;'
+    'height:640px;box-sizing:border-box;border:1px solid rgba(128,134,146,0.4);border-radius:8px">'
+    "</iframe>"
+)
+TIER_TONES: dict[str, Tone] = {
+    "core": "blue",
+    "index": "green",
+    "deferred": "amber",
+    "skill": "purple",
+    "unindexed": "red",
+}
+LATEST_COMMITS = 5
+
+
+def open_palace(agent: Agent, use: Sequence[Seam] = ()) -> Panel:
+    """Look inside an agent of any version. `use` replaces the Palace's own seams."""
+    phrase = ipywidgets.Text(placeholder="a few words", description="why not")
+    conversation = ipywidgets.Dropdown(options=_conversations(agent), description="in")
+    why = ipywidgets.Button(description="Why", button_style="primary")
+    refresh = ipywidgets.Button(description="Refresh")
+    asked: dict[str, None] = {}
+
+    def frame(**place: str) -> View:
+        phrases = [*asked, *filter(None, [place.get("text")])]
+        page = export([agent], use, phrases, notebook=True, start=f"#{urlencode(place)}")
+        asked.update(dict.fromkeys(phrases))  # only now, so that a refused phrase is not kept
+        return View(FRAME.format(page))
+
+    def on_why(_: object) -> None:
+        text = phrase.value.strip()
+        panel.draw(lambda: frame(view="why", text=text, conversation=conversation.value))
+
+    def on_refresh(_: object) -> None:
+        conversation.options = _conversations(agent)
+        panel.draw(frame)
+
+    # A saved notebook drops frames, so it keeps the overview that the panel is first given.
+    panel = Panel([phrase, conversation, why, refresh], _overview(Palace(agent, use)))
+    panel.picture.value = frame()._repr_html_()
+    phrase.on_msg(lambda _, sent, buffers: why.click() if sent.get("event") == "submit" else None)
+    why.on_click(on_why)
+    refresh.on_click(on_refresh)
+    return panel
+
+
+def _conversations(agent: Agent) -> list[str]:
+    ids = [conversation.id for conversation in agent.host.conversations()]
+    return sorted(ids, key=lambda id: id != DEFAULT_CONVERSATION) or [DEFAULT_CONVERSATION]
+
+
+def _overview(palace: Palace) -> View:
+    tree = palace.tree()
+    files = [
+        (
+            file["path"],
+            badge(file["kind"], TIER_TONES.get(file["kind"], "grey")),
+            file["characters"],
+        )
+        for file in tree["files"]
+    ]
+    files += [(path, badge("uncommitted", "red"), "") for path in tree["uncommitted"]]
+    commits = [
+        (commit["sha"][:7], commit["author"], commit["subject"])
+        for commit in palace.history(limit=LATEST_COMMITS)
+    ]
+    conversations = [
+        (
+            row["id"],
+            f"{row['inContext']} of {row['messages']}",
+            row["compactions"],
+            row["memoryUpdates"],
+            badge("pending", "amber") if row["updatePending"] else "none",
+        )
+        for row in palace.conversations()
+    ]
+    headings = ["conversation", "in context", "compactions", "memory updates", "next update"]
+    return stack(
+        columns(
+            card("Memory", _table(["file", "tier", "characters"], files), tone="blue"),
+            card("Latest commits", _table(["commit", "by", "subject"], commits), tone="purple"),
+        ),
+        card("Conversations", _table(headings, conversations), tone="green"),
+    )
+
+
+def _table(headings: list[str], rows: Sequence[Sequence[object]]) -> View:
+    return table(headings, rows) if rows else note("none")

@@ -1,0 +1,199 @@
+"""The Palace's data: one method for each route, whether served, exported or in a notebook."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from difflib import unified_diff
+from pathlib import Path
+
+from pydantic import NonNegativeInt
+from pydantic.alias_generators import to_camel
+
+from minilletta.agent import DEFAULT_CONVERSATION, Agent
+from minilletta.core.conversation import Conversation, parse_line
+from minilletta.core.errors import MinillettaError
+from minilletta.core.host import load_record
+from minilletta.core.seams import Seam, Seams
+from minilletta.layers.git_memory.files import Unreadable, is_text, normalised
+from minilletta.layers.git_memory.git import REFLECTOR
+from minilletta.layers.git_memory.history import Commit
+from minilletta.layers.git_memory.prompt import cached_prompt
+from minilletta.layers.git_memory.validation import core_characters, limits_in
+from minilletta.layers.reflection.state import reflection_state
+from minilletta.palace import SEAMS
+from minilletta.palace.conversations import describe_conversation, log_lines
+from minilletta.palace.doctor import doctor
+from minilletta.palace.outside import held_changes, sync_state
+from minilletta.palace.snapshot import Row, describe_files, fresh_prompt, snapshot_of
+from minilletta.palace.why import why
+
+PAGE = 100
+LONGEST_PAGE = 1_000
+LARGEST_TEXT_BYTES = 100_000
+
+
+class NotFound(MinillettaError):
+    pass
+
+
+def agents_in(home: Path) -> list[Row]:
+    """Every agent of a home. A damaged one is listed too, and says what is wrong when opened."""
+    rows = []
+    for folder in sorted(path.parent for path in home.glob("agents/*/agent.json")):
+        try:
+            record = load_record(folder)
+        except MinillettaError:
+            record = None
+        rows.append({"id": folder.name, "name": (record and record.name) or folder.name})
+    return rows
+
+
+class Palace:
+    """The views of one agent, with memory as it was when this was made."""
+
+    def __init__(self, agent: Agent, use: Sequence[Seam] = ()) -> None:
+        self.agent, self.use, self.seams = agent, use, Seams(SEAMS, use)
+        self.memory = snapshot_of(agent)
+
+    def tree(self) -> Row:
+        memory = self.memory
+        return {
+            "files": self.seams[describe_files](memory.files, memory.tier_of),
+            "coreCharacters": core_characters(memory.files, memory.tier_of),
+            "coreBudget": limits_in(memory.files).max_core_memory_characters,
+            "uncommitted": list(memory.loose_edits()),
+            "head": memory.head,
+        }
+
+    def file(self, path: str = "") -> Row:
+        """A file at HEAD. The path is a key among committed files, and never reaches the disk."""
+        if path not in self.memory.files:
+            raise NotFound(f"Memory has no committed file {path!r}.")
+        return {"path": path, "content": _shown(self.memory.files[path])}
+
+    def edit(self, path: str = "") -> Row:
+        """What has been done to a file since it was committed."""
+        if path not in (loose := self.memory.loose_edits()):
+            raise NotFound(f"{path!r} has no uncommitted edit.")
+        before, after = self.memory.files.get(path, ""), loose[path] or ""
+        return {"path": path, "diff": _capped(_diff(_shown(before), _shown(after)))}
+
+    def history(self, offset: NonNegativeInt = 0, limit: NonNegativeInt = PAGE) -> list[Row]:
+        if not (self.memory.repository and self.memory.head):
+            return []
+        page = (f"--skip={min(offset, 2**30)}", f"--max-count={min(limit, LONGEST_PAGE)}")
+        return [_commit(each) for each in self.memory.repository.log(*page, self.memory.head)]
+
+    def commit(self, sha: str = "") -> Row:
+        repository = self.memory.repository
+        if not (repository and re.fullmatch("[0-9a-fA-F]{7,40}", sha)):
+            raise NotFound("A commit is named by 7 to 40 hexadecimal digits.")
+        try:
+            [commit] = repository.log("-1", repository.resolve(sha))
+        except MinillettaError as error:
+            raise NotFound(str(error)) from None
+        return _commit(commit) | {"diff": _capped(repository.diff(commit.sha))}
+
+    def conversations(self) -> list[Row]:
+        describe = self.seams[describe_conversation]
+        return [describe(each, self.memory.head) for each in self.agent.host.conversations()]
+
+    def messages(
+        self, conversation: str = DEFAULT_CONVERSATION, page: NonNegativeInt = 0, message: str = ""
+    ) -> Row:
+        """One page of a log, counting from its end; or the page that holds `message`."""
+        chosen = self._conversation(conversation)
+        lines = list(log_lines(chosen))[::-1]
+        if message:
+            page = _position(message, lines) // PAGE
+        in_context = {each.id for each in chosen.context()}
+        rows = [
+            each.model_dump(by_alias=True, exclude_none=True)
+            | {"content": _capped(each.content), "inContext": each.id in in_context}
+            for each in filter(None, map(parse_line, lines[page * PAGE : (page + 1) * PAGE]))
+        ]
+        return {
+            "messages": rows[::-1],
+            "page": page,
+            "pages": math.ceil(len(lines) / PAGE),
+            "watermark": reflection_state(chosen).reflected_through_message_id,
+        }
+
+    def prompt(self, conversation: str = DEFAULT_CONVERSATION) -> Row:
+        cached = cached_prompt(self._conversation(conversation))
+        fresh = fresh_prompt(self.agent, self.memory)
+        return {
+            "cached": cached and cached.content,
+            "fresh": fresh,
+            "diff": _diff(cached.content if cached else fresh, fresh),
+            "compiledFrom": cached and cached.memfs_revision,
+            "deliveredThrough": cached and cached.known_revision,
+            "head": self.memory.head,
+        }
+
+    def activity(self) -> Row:
+        """What happens outside a turn: reflection runs, sync, and changes that await approval."""
+        runs = [
+            run.model_dump(by_alias=True) | {"conversation": each.id}
+            for each in self.agent.host.conversations()
+            for run in reflection_state(each).runs
+        ]
+        state = sync_state(self.agent)
+        sync = state and {to_camel(key): value for key, value in asdict(state).items()}
+        held = [
+            {"id": each.id, "author": each.author, "subject": each.subject, "diff": each.diff}
+            for each in held_changes(self.agent)
+        ]
+        runs.sort(key=lambda run: run["at"], reverse=True)
+        return {"reflections": runs, "sync": sync, "held": held}
+
+    def doctor(self) -> list[Row]:
+        return [finding.to_dict() for finding in doctor(self.agent)]
+
+    def why(self, text: str = "", conversation: str = DEFAULT_CONVERSATION) -> Row:
+        return why(self.agent, text, self._conversation(conversation).id, self.use).to_dict()
+
+    def _conversation(self, id: str) -> Conversation:
+        known = {each.id for each in self.agent.host.conversations()}
+        if id not in {DEFAULT_CONVERSATION, *known}:
+            raise NotFound(f"There is no conversation {id!r}.")
+        return self.agent.conversation(id)
+
+
+def _commit(commit: Commit) -> Row:
+    return {
+        "sha": commit.sha,
+        "author": commit.author,
+        "date": commit.date,
+        "subject": commit.subject,
+        # By author, since anyone can write "(reflection)" in a subject.
+        "isReflection": commit.author == REFLECTOR.name,
+    }
+
+
+def _position(id: str, lines: list[bytes]) -> int:
+    for position, line in enumerate(lines):
+        if id.encode() in line and (message := parse_line(line)) and message.id == id:
+            return position
+    raise NotFound(f"This conversation has no message {id!r}.")
+
+
+def _shown(text: str) -> str:
+    if isinstance(text, Unreadable):
+        return f"[Not shown: {text}.]"
+    return normalised(text) if is_text(text) else "[Not shown: it is not UTF-8 text.]"
+
+
+def _diff(before: str, after: str) -> str:
+    """Every line of both texts, each marked as kept, added or removed."""
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    lines = list(unified_diff(old, new, lineterm="", n=len(old) + len(new)))[3:]
+    return "\n".join(lines or [f" {line}" for line in new])
+
+
+def _capped(text: str) -> str:
+    if len(data := text.encode(errors="replace")) <= LARGEST_TEXT_BYTES:
+        return text
+    notice = f"\n[Truncated at 100 KB. The whole is {len(data):,} bytes.]"
+    return data[: LARGEST_TEXT_BYTES - len(notice)].decode(errors="ignore") + notice

@@ -1,0 +1,60 @@
+"""The Palace as one file: the same page, carrying the answers that a server would have given."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from minilletta.agent import DEFAULT_CONVERSATION, Agent
+from minilletta.core.seams import Seam
+from minilletta.layers.guardrails.secrets import find_secrets, redact
+from minilletta.palace.data import PAGE, Palace
+from minilletta.palace.page import render_page
+from minilletta.palace.snapshot import Row
+
+HISTORY_PAGES = 50
+DIFFS = 200
+MESSAGE_PAGES = 20
+
+Question = tuple[str, Row]  # a route and its parameters
+
+
+def export(
+    agents: Sequence[Agent], use: Sequence[Seam] = (), phrases: Sequence[str] = (), **options: Any
+) -> str:
+    """A page that needs no server, with a `why` trace for each of `phrases`."""
+    saved = {
+        "agents": [{"id": agent.id, "name": agent.host.record().name} for agent in agents],
+        "answers": {agent.id: _answers(Palace(agent, use), phrases) for agent in agents},
+    }
+    return render_page(_redacted(saved) | options)
+
+
+def _answers(palace: Palace, phrases: Sequence[str]) -> list[Row]:
+    return [
+        {"route": route, "params": params, "answer": getattr(palace, route)(**params)}
+        for route, params in _questions(palace, phrases)
+    ]
+
+
+def _questions(palace: Palace, phrases: Sequence[str]) -> Iterator[Question]:
+    yield from ((route, {}) for route in ("tree", "conversations", "activity", "doctor"))
+    yield from (("file", {"path": path}) for path in palace.memory.files)
+    yield from (("edit", {"path": path}) for path in palace.memory.loose_edits())
+    for offset in range(0, HISTORY_PAGES * PAGE, PAGE):
+        yield "history", {"offset": offset}
+        if not palace.history(offset + PAGE - 1, 1):
+            break
+    yield from (("commit", {"sha": commit["sha"]}) for commit in palace.history(limit=DIFFS))
+    for id in [each.id for each in palace.agent.host.conversations()] or [DEFAULT_CONVERSATION]:
+        yield "prompt", {"conversation": id}
+        yield from (("why", {"text": text, "conversation": id}) for text in phrases)
+        for page in range(min(palace.messages(id)["pages"], MESSAGE_PAGES) or 1):
+            yield "messages", {"conversation": id, "page": page}
+
+
+def _redacted(value: Any) -> Any:
+    """A file gets passed around, and a log keeps even the keys that memory refused."""
+    if isinstance(value, dict):
+        return {key: _redacted(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_redacted(each) for each in value]
+    return redact(value, find_secrets) if isinstance(value, str) else value

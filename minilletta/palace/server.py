@@ -1,0 +1,107 @@
+"""The Palace over HTTP. It answers GET and nothing else."""
+
+import inspect
+import json
+import socket
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from pydantic import TypeAdapter, ValidationError
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from minilletta.agent import Agent
+from minilletta.core.errors import MinillettaError
+from minilletta.core.seams import Seam
+from minilletta.palace.data import NotFound, Palace, agents_in
+from minilletta.palace.page import render_page
+from minilletta.settings import Settings
+
+# Any other name may belong to a web page that has pointed its own domain at this machine.
+LOCAL_HOSTS = ("127.0.0.1", "localhost")
+HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+ROUTES = {name: view for name, view in vars(Palace).items() if not name.startswith("_")}
+
+
+def make_app(
+    settings: Settings, allowed_hosts: Sequence[str] = (), use: Sequence[Seam] = ()
+) -> Starlette:
+    home, page = settings.home.expanduser(), render_page()
+
+    def view(request: Request) -> Response:
+        id, route = request.path_params["id"], request.path_params["route"]
+        if route not in ROUTES or id not in _ids(home):
+            raise NotFound(f"There is no {route!r} of an agent {id!r}.")
+        palace = Palace(Agent(home, id, mode="read", settings=settings), use)
+        return _json(ROUTES[route](palace, **_arguments(ROUTES[route], request)))
+
+    app = Starlette(
+        routes=[
+            Route("/", lambda request: HTMLResponse(page, headers=HEADERS)),
+            Route("/healthz", lambda request: _json({"ok": True})),
+            Route("/favicon.ico", lambda request: Response(status_code=204)),
+            Route("/api/agents", lambda request: _json(agents_in(home))),
+            Route("/api/agents/{id}/{route}", view),
+        ],
+        middleware=[
+            Middleware(TrustedHostMiddleware, allowed_hosts=[*LOCAL_HOSTS, *allowed_hosts]),
+            Middleware(_only_get),
+        ],
+        exception_handlers={MinillettaError: _refusal},
+    )
+    app.router.redirect_slashes = False  # a redirect would name this host, not a proxy's
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port))
+    except OSError as error:
+        raise MinillettaError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
+        ) from None
+
+
+def serve(app: Starlette, listener: socket.socket) -> None:
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _ids(home: Path) -> set[str]:
+    return {agent["id"] for agent in agents_in(home)}
+
+
+def _arguments(view: Callable[..., Any], request: Request) -> dict[str, Any]:
+    """The query's values for a view's parameters, converted to the types that it declares."""
+    arguments = {}
+    for name, parameter in list(inspect.signature(view).parameters.items())[1:]:
+        if value := request.query_params.get(name):
+            try:
+                arguments[name] = TypeAdapter(parameter.annotation).validate_python(value)
+            except ValidationError as error:
+                raise MinillettaError(f"{name}: {error.errors()[0]['msg']}.") from None
+    return arguments
+
+
+def _json(value: object, status: int = 200, **headers: str) -> Response:
+    body = json.dumps(value, ensure_ascii=False, default=str).encode(errors="replace")
+    return Response(body, status, HEADERS | headers, "application/json; charset=utf-8")
+
+
+def _refusal(request: Request, error: Exception) -> Response:
+    return _json({"error": str(error)}, 404 if isinstance(error, NotFound) else 400)
+
+
+def _only_get(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        is_refused = scope["type"] == "http" and scope["method"] != "GET"
+        answer = _json({"error": "The Palace only reads."}, 405, Allow="GET") if is_refused else app
+        await answer(scope, receive, send)
+
+    return guarded

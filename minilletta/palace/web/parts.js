@@ -1,0 +1,70 @@
+// The pieces that views are made of. Strings become text nodes, so nothing stored is ever markup.
+
+function el(spec, ...children) {
+  const [tag, ...classes] = spec.split(".");
+  const node = document.createElement(tag || "div");
+  node.classList.add(...classes);
+  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  return node;
+}
+
+function set(node, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value) node.setAttribute(name, value);
+  }
+  return node;
+}
+
+const number = (value) => value.toLocaleString("en");
+const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const when = (time) => (time ? `${time.slice(0, 16).replace("T", " ")} UTC` : "never");
+const short = (sha) => sha.slice(0, 7);
+
+const badge = (text, tone = "grey") => el(`span.badge.${tone}`, text);
+const empty = (...words) => el("p.empty", words);
+const card = (title, ...body) => el("section.card", el("h2", title), body);
+const link = (spec, place, ...children) => set(el(`a${spec}`, children), { href: address(place) });
+const current = (node, isCurrent) => set(node, { "aria-current": isCurrent && "true" });
+const commitLink = (sha) => link(".sha", { view: "history", sha }, short(sha));
+
+/** Our own sentences put commands between backticks. */
+function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? el("code", part) : part));
+}
+
+/** Lines with their numbers, which is how `why` refers to them. */
+function listing(text) {
+  const lines = text.replace(/\n$/, "").split("\n");
+  const bodyStart = lines[0] === "---" ? lines.indexOf("---", 1) + 1 : 0;
+  return el(".code.numbered", lines.map((line, n) => el(n < bodyStart ? ".muted" : "", line)));
+}
+
+/** A diff in colour, with git's bookkeeping cut down to file names. */
+function diff(text) {
+  const rows = [];
+  let inHeader = false;
+  for (const line of text.split("\n")) {
+    if (line.startsWith("diff --git")) {
+      inHeader = true;
+      rows.push(el(".filename", line.slice(line.lastIndexOf(" b/") + 3)));
+    } else if (line.startsWith("@@")) {
+      if (!inHeader) rows.push(el(".muted", "⋯"));
+      inHeader = false;
+    } else if (!inHeader || /^(Binary|rename|\[Truncated)/.test(line)) {
+      rows.push(el({ "+": ".added", "-": ".removed" }[line[0]] ?? "", line));
+    }
+  }
+  return el(".code.diff", rows);
+}
+
+/** On a narrow screen each row becomes a card, and each cell shows its own heading. */
+function table(headings, rows) {
+  const cell = (value, n) => set(el("td", el("span", value)), { "data-label": headings[n] });
+  const head = el("thead", el("tr", headings.map((heading) => el("th", heading))));
+  return el("table", head, el("tbody", rows.map((row) => el("tr", row.map(cell)))));
+}
+
+function pager(older, newer) {
+  if (!older && !newer) return null;
+  return el(".pager", newer ? link("", newer, "← Newer") : el("span"), older && link("", older, "Older →"));
+}

@@ -1,0 +1,101 @@
+// The Why view: one phrase, followed from being said to being in a request.
+
+const VERDICT_TONES = { delivered: "green", update_pending: "blue", never_said: "grey" };
+
+async function whyView() {
+  const rows = await ask("conversations");
+  const asked = { text: place.text, conversation: chosenConversation(rows) };
+  const form = saved?.notebook
+    ? el("p.muted", "Type a phrase in the box above the Palace, and press Why.")
+    : whyForm(rows, asked);
+  const examples = saved ? [...new Set(savedAnswers("why").map((each) => each.params.text))] : [];
+  const pill = (text) => current(link(".pill", { ...asked, view: "why", text }, text), text === asked.text);
+  const intro = el(
+    ".padded",
+    el("p.muted", "Follow a few words along the chain, and see which link did not hold."),
+    form,
+    examples.length > 0 && el(".pills", examples.map(pill)),
+  );
+  const result = asked.text && (await orProblem(whyResult(asked)));
+  return el(".stack.narrow", card("Why didn’t it remember?", intro), result);
+}
+
+function whyForm(rows, asked) {
+  const input = set(el("input"), {
+    id: "phrase",
+    type: "search",
+    value: asked.text,
+    required: true,
+    maxlength: 1000,
+    placeholder: "A few words, such as: pnpm",
+    "aria-label": "Phrase",
+  });
+  const ids = rows.length ? rows.map((row) => row.id) : [asked.conversation];
+  const options = ids.map((id) => new Option(id, id, false, id === asked.conversation));
+  const select = set(el("select", options), { "aria-label": "Conversation" });
+  const form = el("form", input, select, el("button.primary", "Trace"));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    go(address({ view: "why", text: input.value.trim(), conversation: select.value }));
+  });
+  return form;
+}
+
+async function whyResult(asked) {
+  if (saved && !findSaved("why", asked)) return occurrences(asked);
+  const trace = await ask("why", asked);
+  const verdict = badge(trace.verdict, VERDICT_TONES[trace.verdict] ?? "amber");
+  const near = trace.near.length > 0 && [el("h3", "Near matches"), trace.near.map(quotation)];
+  const also = trace.also.length > 0 && [el("h3", "Also true"), trace.also.map((note) => el("p", prose(note)))];
+  return card(
+    [el("span.name", asked.text), verdict],
+    el(".padded.ruled", el("p", prose(trace.summary)), fixLine(trace.fix)),
+    el("ol.chain", trace.links.map(chainLink)),
+    (near || also) && el(".padded", also, near),
+  );
+}
+
+function chainLink({ name, holds, note, evidence }) {
+  const [state, mark] = holds === null ? ["absent", "–"] : holds ? ["holds", "✓"] : ["broken", "✕"];
+  return el(
+    `li.${state}`,
+    set(el("span.mark", mark), { role: "img", "aria-label": state }),
+    el("strong", name),
+    el("", note && el("p.muted", prose(note)), evidence.map(quotation)),
+  );
+}
+
+function quotation({ where, quote, path, commit, conversation, message }) {
+  const target =
+    (commit && { view: "history", sha: commit }) ||
+    (message && { view: "conversations", conversation, message }) ||
+    (path && { view: "memory", [where.endsWith("uncommitted") ? "edit" : "path"]: path });
+  return el("blockquote", el("", quote), el("small", target ? link("", target, where) : where));
+}
+
+/** A saved page has no Python to reach a verdict with, but it can show where the words stand. */
+function occurrences({ text, conversation }) {
+  const fold = (words) => words.normalize("NFKC").toLowerCase().replace(/\s+/g, " ");
+  const hits = (content, source) =>
+    content.split("\n").filter((line) => fold(line).includes(fold(text)))
+      .map((line) => quotation({ ...source, quote: line.slice(0, 300) }));
+  const tiers = new Map(findSaved("tree", {}).files.map((file) => [file.path, file.kind]));
+  const found = [
+    savedAnswers("file").map(({ answer: { path, content } }) =>
+      hits(content, { path, where: `${path}, committed as ${tiers.get(path)}` })),
+    savedAnswers("edit").map(({ answer: { path, diff } }) =>
+      hits(diff.replace(/^[^+].*/gm, ""), { path, where: `${path}, uncommitted` })),
+    savedAnswers("messages").map(({ params, answer }) =>
+      answer.messages.map(({ id, role, kind, content, inContext }) => {
+        const where = `${params.conversation}, ${kind ?? role}, ${inContext ? "in context" : "evicted"}`;
+        return hits(content, { where, conversation: params.conversation, message: id });
+      })),
+  ].flat(Infinity);
+  const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
+  const command = `minilletta why -a ${quoted(place.agent)} -c ${quoted(conversation)} -- ${quoted(text)}`;
+  return card(
+    [el("span.name", text), el("small", `${count(found.length, "place")} in this copy`)],
+    el("p.padded.ruled", "A saved copy can find words, but not judge them. For the verdict, run ", el("code", command)),
+    found.length > 0 && el(".padded", found.slice(0, 50)),
+  );
+}
