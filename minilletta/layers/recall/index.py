@@ -4,7 +4,7 @@ import zlib
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from minilletta.core.conversation import parse_line
@@ -43,7 +43,8 @@ class Index:
     """It holds no text, only where to find it: the logs stay the only truth."""
 
     def __init__(self, folder: Path, tokenize: Tokenize) -> None:
-        self.folder, self.tokenize = folder, tokenize
+        self.tokenize = tokenize
+        self.log_path = cache(lambda conversation: folder / conversation / "messages.jsonl")
         self.bookmarks: dict[str, Bookmark] = {}
         # A message's number appears once for each time that it uses the term.
         self.postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
@@ -59,9 +60,6 @@ class Index:
     @property
     def mean_length(self) -> float:
         return self.total_length / len(self)
-
-    def log_path(self, conversation: str) -> Path:
-        return self.folder / conversation / "messages.jsonl"
 
     def read(self, conversation: str, number: int) -> Message:
         with self.log_path(conversation).open("rb") as log:

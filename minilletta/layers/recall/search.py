@@ -148,6 +148,8 @@ def below_originals(hits: list[Hit]) -> Iterator[Hit]:
             weakest[frozenset(hit.terms)] = min(weakest[frozenset(hit.terms)], hit.score)
     for hit in hits:
         terms = {*hit.terms, *hit.borrowed}
+        if hit.weight < 1 and hit.terms:  # a copy cannot borrow its way past its original
+            terms = set(hit.terms)
         ceilings = [JUST_BELOW * score for held, score in weakest.items() if terms <= held]
         is_first_hand = hit.is_original and not hit.borrowed
         yield hit if is_first_hand else replace(hit, score=min([hit.score, *ceilings]))

@@ -38,5 +38,5 @@ def tokenize(text: str) -> list[str]:
             terms += [character for character in run if character not in STOP_WORDS]
             terms += [run[i : i + 2] for i in range(len(run) - 1)]
         elif word not in STOP_WORDS:
-            terms.append(stem(word))
+            terms.append(stem(word) if word.isalpha() else word)
     return terms
