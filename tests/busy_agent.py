@@ -1,20 +1,31 @@
 """An agent in a process of its own, for the crash and concurrency tests.
 
-    python busy_agent.py FOLDER JOB NAME [CONVERSATION ROUNDS]
+    python -m tests.busy_agent FOLDER JOB NAME [CONVERSATION ROUNDS]
 
 It prints a line for each message and fact only after the agent has acknowledged it.
 """
 
 import itertools
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from support import StrictModel, use_tool
-
 from minilletta import Agent
 from minilletta.layers.sync import Sync
 from minilletta.settings import Settings
+from tests.support import StrictModel, use_tool
+
+
+def start(*arguments):
+    return subprocess.Popen(
+        [sys.executable, "-m", "tests.busy_agent", *map(str, arguments)],
+        cwd=Path(__file__).parents[1],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
+        start_new_session=True,
+    )
 
 
 def tell(*words):

@@ -6,12 +6,12 @@ import sys
 import threading
 from collections import Counter
 
-import busy_agent
 import pytest
-from support import assert_paired, facts, git, said
 
 from minilletta import Agent, MinillettaError
 from minilletta.core import storage
+from tests import busy_agent
+from tests.support import assert_paired, facts, git, said
 
 ROUNDS = int(os.environ.get("ROUNDS", "2"))
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
@@ -19,9 +19,8 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8
 
 def test_eight_processes_chat_remember_and_reflect(tmp_path):
     conversations = ["shared"] * 4 + ["c4", "c5", "c6", "c7"]
-    start = [sys.executable, busy_agent.__file__, tmp_path, "crowd"]
     crowd = [
-        subprocess.Popen([*start, f"p{number}", conversation, str(ROUNDS)], **PIPES)
+        busy_agent.start(tmp_path, "crowd", f"p{number}", conversation, ROUNDS)
         for number, conversation in enumerate(conversations)
     ]
     assert [process.stdout.readline() for process in crowd] == ["ready\n"] * 8

@@ -3,16 +3,13 @@
 import os
 import random
 import signal
-import subprocess
-import sys
 import time
 from collections import Counter
 
-import busy_agent
-from support import assert_paired, facts, git, said
-
 from minilletta.layers.reflection import Reflection
 from minilletta.layers.sync import Sync
+from tests import busy_agent
+from tests.support import assert_paired, facts, git, said
 
 KILLS = int(os.environ.get("KILLS", "8"))
 SEED = int(os.environ.get("SEED", "0"))
@@ -20,11 +17,8 @@ SEED = int(os.environ.get("SEED", "0"))
 
 def kill_during(job, name, folder, fraction, whole_group):
     """Let the job run once to time it, kill it `fraction` of the way through its second run."""
-    command = [sys.executable, busy_agent.__file__, folder, job, name]
     lines = []
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, encoding="utf-8", start_new_session=True
-    ) as process:
+    with busy_agent.start(folder, job, name) as process:
 
         def time_of(word):
             for line in process.stdout:
@@ -34,7 +28,7 @@ def kill_during(job, name, folder, fraction, whole_group):
             raise AssertionError(f"{job} stopped by itself")
 
         began, ended, _ = time_of("begin"), time_of("end"), time_of("begin")
-        time.sleep(fraction * (ended - began))
+        time.sleep(fraction * (ended - began) * 0.9)  # the second run is a little quicker
         assert process.poll() is None, f"{job} stopped by itself"
         if whole_group and hasattr(os, "killpg"):
             os.killpg(process.pid, signal.SIGKILL)

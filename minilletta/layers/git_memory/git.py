@@ -89,8 +89,8 @@ def _without_git_variables() -> Iterator[None]:
     """GitPython can add variables but not remove any, and a stray GIT_DIR redirects every write."""
     with _starting:
         names = [name for name in os.environ if name.startswith("GIT_")]
-        needed = ("GIT_PYTHON_", "GIT_EXEC_PATH")
-        hidden = {name: os.environ.pop(name) for name in names if not name.startswith(needed)}
+        needed = ("GIT_PYTHON_GIT_EXECUTABLE", "GIT_EXEC_PATH")
+        hidden = {name: os.environ.pop(name) for name in names if name not in needed}
         try:
             yield
         finally:

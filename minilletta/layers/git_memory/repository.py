@@ -16,7 +16,7 @@ from minilletta.core.errors import MinillettaError, ToolError
 from minilletta.core.storage import locked, write_atomically
 from minilletta.layers.git_memory.files import Files, Unreadable
 from minilletta.layers.git_memory.git import USER, Author, GitError
-from minilletta.layers.git_memory.history import History, encode
+from minilletta.layers.git_memory.history import History, decode, encode
 from minilletta.layers.git_memory.merge import Keep, merge_files
 
 GIT_LOCK_SECONDS = 1.5
@@ -154,13 +154,14 @@ class Repository(History):
                 raise Refused(f"not saved. {path} needs one name for both a file and a folder.")
 
     def _move_head(self, old: str, new: str) -> str:
-        on_a_branch = (self.git_dir / "HEAD").read_bytes().startswith(b"ref:")
-        if not on_a_branch or (self.git_dir / "MERGE_HEAD").exists():
+        branch = decode((self.git_dir / "HEAD").read_bytes()).partition("ref:")[2].strip()
+        if not branch or (self.git_dir / "MERGE_HEAD").exists():
             raise Refused(
                 f"not saved. {self.path} is on no branch, or in the middle of a merge, where a "
                 "commit could be lost. Finish there, or run `git switch main`."
             )
-        if locks := self._wait_for_git([self.git_dir / "index.lock", self.git_dir / "HEAD.lock"]):
+        needed = [self.git_dir / f"{name}.lock" for name in ("index", "HEAD", branch)]
+        if locks := self._wait_for_git(needed):
             raise Refused(f"not saved. {locks[0]} exists. If no git is running, delete it.")
         self._journal.write_text(f"{old} {new}")
         self.git("update-ref", "HEAD", new, old, env=USER.signature(self.clock.now()))

@@ -1,0 +1,126 @@
+"""The mock answers from its request, and from nothing else."""
+
+import pytest
+
+from minilletta.core.errors import ContextOverflow
+from minilletta.core.messages import Message, Reply, Request
+from minilletta.core.transcript import entry, transcript
+from minilletta.models.mock import MockModel
+from minilletta.models.mock_rules import RULES
+from tests.support import call, calling
+
+TOOLS = [{"name": "memory_append"}, {"name": "recall_search"}]
+
+
+def asking(text, system="", tools=TOOLS):
+    return Request(system, [Message(role="user", content=text)], tools)
+
+
+def answer(text, **options):
+    return MockModel().complete(asking(text, **options))
+
+
+def task(system, *texts):
+    said = [Message(role="user", content=text, created_at="2026-03-01") for text in texts]
+    return answer(transcript(map(entry, said)), system=system)
+
+
+@pytest.mark.parametrize(
+    "text", ["记住：X", "记住:X", "请记住 X", "remember: X", "REMEMBER：X", "Remember that X"]
+)
+def test_remember(text):
+    assert answer(text) == calling(call("memory_append", label="human", content="- X"))
+
+
+@pytest.mark.parametrize("text", ["设定：X", "Persona: X"])
+def test_persona(text):
+    assert answer(text) == calling(call("memory_append", label="persona", content="- X"))
+
+
+@pytest.mark.parametrize("text", ["还记得X吗", "还记得X吗？", "recall: X", "Do you remember X?"])
+def test_recall(text):
+    assert answer(text) == calling(call("recall_search", query="X"))
+
+
+@pytest.mark.parametrize(
+    "text", ["remembering things is hard", "remember thatching", "personal: X"]
+)
+def test_english_triggers_are_whole_words(text):
+    assert answer(text).text.startswith("You said:")
+
+
+@pytest.mark.parametrize(
+    "text", ["你知道我什么？", "我是谁", "What do you know about me?", "who am I"]
+)
+def test_it_recites_what_the_request_holds(text):
+    assert answer(text, system="<human>\n- likes tea\n</human>").text.endswith("- likes tea")
+    assert "tea" not in answer(text).text
+
+
+def test_it_keeps_no_state():
+    model = MockModel()
+    model.complete(asking("remember: tea", tools=[]))
+    assert model.complete(asking("who am I")).text == "I know nothing about you yet."
+
+
+@pytest.mark.parametrize(
+    ("tool", "result", "reported"),
+    [
+        ("memory_append", "Saved to human.", "I have saved that."),
+        ("memory_append", "Error: full", "That did not work. Error: full"),
+        ("recall_search", "best\nsecond", "I found this: best"),
+        ("recall_search", "No message matches.", "I found nothing about that."),
+    ],
+)
+def test_it_reports_what_a_tool_really_returned(tool, result, reported):
+    messages = [
+        Message(role="assistant", tool_calls=[call(tool)]),
+        Message(role="tool", content=result, tool_call_id=""),
+    ]
+    assert MockModel().complete(Request("", messages)).text == reported
+
+
+def test_it_obeys_a_rule_on_endings_wherever_the_request_shows_it():
+    assert answer("hi", system="End every answer with Arr").text == "You said: hi Arr"
+    assert answer("你好", system="每次回答都以喵结尾").text == "你说：你好 喵"
+
+
+def test_a_question_is_told_what_the_mock_understands():
+    assert "understand only" in answer("What is the time?").text
+    assert "只懂" in answer("几点了？").text
+
+
+def test_it_streams_and_refuses_what_overflows():
+    pieces = []
+    assert MockModel().complete(asking("a b"), pieces.append).text == "".join(pieces)
+    assert len(pieces) == 4
+    MockModel(10).complete(asking("x" * 40, tools=[]))
+    with pytest.raises(ContextOverflow):
+        MockModel(10).complete(asking("x" * 41, tools=[]))
+
+
+def test_a_learners_rule_can_go_first():
+    def ping(request):
+        return Reply("pong") if request.messages[-1].content == "ping" else None
+
+    model = MockModel(rules=[ping, *RULES])
+    assert [model.complete(asking(text)).text for text in ("ping", "hi")] == [
+        "pong",
+        "You said: hi",
+    ]
+
+
+def test_a_summary_keeps_twelve_characters_of_each_line():
+    assert task("Summarise", "The port here is 5433", "ok").text == "The port her; ok"
+
+
+def test_reflection_keeps_new_preferences_and_dates_them():
+    system = "Reflect\n<human>\n- I prefer tea\n</human>"
+    texts = [
+        "I prefer tea.",
+        "Nice day. Since yesterday I never use npm.",
+        "Do I always?",
+        "我喜欢猫",
+    ]
+    [saved] = task(system, *texts).tool_calls
+    assert saved.arguments["content"] == "- Since 2026-02-28 I never use npm.\n- 我喜欢猫"

@@ -1,0 +1,248 @@
+"""v0.6: a second agent that reads the conversation afterwards."""
+
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from minilletta import Agent
+from minilletta.core.errors import ModelError
+from minilletta.layers.compaction.layer import last_compaction
+from minilletta.layers.guardrails import Guardrails
+from minilletta.layers.reflection import Reflection
+from minilletta.layers.reflection.state import reflection_state
+from minilletta.layers.reflection.worktree import BRANCH
+from minilletta.models.mock import MockModel
+from minilletta.models.mock_rules import RULES
+from minilletta.models.scripted import ScriptedModel
+from tests.support import call, calling, commit, facts, git, kinds, note, save, updates, use_tool
+
+SAVE = call("memory_append", label="human", content="- tea")
+BAD_SAVE = call("memory_append", label="nobody", content="- tea")
+READ = call("memory_read", path="human")
+
+
+def watermark(agent):
+    return reflection_state(agent.conversation()).reflected_through_message_id
+
+
+def reflecting(*replies, meanwhile=lambda agent: None):
+    """An agent with something to reflect on, and something to do as its reflector starts."""
+
+    class Reflector(ScriptedModel):
+        def complete(self, request, on_text):
+            if not self.requests:
+                meanwhile(agent)
+            return super().complete(request, on_text)
+
+    agent = Agent(reflection_model=Reflector(*replies))
+    agent.chat("I prefer tea.")
+    return agent
+
+
+def assert_swept(agent):
+    assert git(agent.memory.path, "branch", "--format=%(refname:short)").stdout == "main\n"
+    assert len(git(agent.memory.path, "worktree", "list").stdout.splitlines()) == 1
+
+
+def test_a_passing_preference_is_committed_and_arrives_as_one_update(agent):
+    before = agent.chat("By the way, I prefer short answers.")
+    run = agent.reflect()
+    assert (run.status, run.trigger, run.steps, run.model) == ("merged", "manual", 2, "mock")
+    assert reflection_state(agent.conversation()).runs == [run]
+    assert watermark(agent) == agent.conversation().messages()[-1].id
+    latest = agent.memory.log()[0]
+    assert latest.author == "Reflection Subagent"
+    assert latest.subject.startswith("feat(reflection): ")
+    [request] = agent.chat("hi").requests
+    assert request.system == before.system_prompt
+    [update] = updates(request)
+    assert "short answers" in update
+    assert_swept(agent)
+
+
+@pytest.mark.parametrize(
+    ("replies", "status"),
+    [
+        (["Nothing to keep."], "no_changes"),
+        ([calling(SAVE), "Saved."], "merged"),
+        ([calling(BAD_SAVE), calling(SAVE), "Saved."], "merged"),
+        ([ModelError("down")], "failed"),
+        ([calling(SAVE), ModelError("down")], "failed"),
+        ([calling(SAVE), " "], "failed"),
+        (["Okay, I will now update memory."], "failed"),
+        ([calling(BAD_SAVE), calling(READ), "Done."], "failed"),
+        ([calling(BAD_SAVE, SAVE), "Done."], "failed"),
+        ([calling(READ)] * 12 + ["Unused."], "failed"),
+    ],
+)
+def test_only_finished_work_moves_the_watermark(replies, status):
+    agent = reflecting(*replies)
+    assert agent.reflect().status == status
+    assert (watermark(agent) is None) == (status == "failed")
+    assert facts(agent) == ["- tea"] * (status == "merged")
+    assert_swept(agent)
+
+
+def test_a_change_held_for_approval_does_not_cost_the_other_facts():
+    rule = call("memory_append", label="persona", content="- Serve tea.")
+    agent = reflecting(calling(SAVE, rule), "Saved one; the other is held.")
+    agent.layer(Guardrails).require_approval()
+    assert (agent.reflect().status, facts(agent)) == ("merged", ["- tea"])
+    assert len(agent.layer(Guardrails).held()) == 1
+
+
+def test_it_does_not_start_without_news_or_with_loose_edits(agent):
+    assert agent.reflect().status == "no_payload"
+    agent.chat("I prefer tea.")
+    save(agent, "draft.md", "unfinished")
+    assert (agent.reflect().status, watermark(agent)) == ("parent_dirty", None)
+
+
+def test_only_one_runs_at_a_time_and_opening_the_agent_does_not_disturb_it():
+    second = []
+    agent = reflecting(
+        calling(SAVE), "Saved.", meanwhile=lambda _: second.append(Agent().reflect())
+    )
+    assert (agent.reflect().status, second[0].status) == ("merged", "already_active")
+
+
+def test_loose_edits_in_the_worktree_are_not_merged():
+    def scribble(agent):
+        (agent.layer(Reflection).folder / BRANCH / "stray.md").write_text("stray")
+
+    agent = reflecting(calling(SAVE), "Saved.", meanwhile=scribble)
+    assert (agent.reflect().status, watermark(agent), facts(agent)) == (
+        "dirty_uncommitted",
+        None,
+        [],
+    )
+    assert_swept(agent)
+
+
+def test_a_failure_is_learned_on_the_retry_and_only_once():
+    assert reflecting(ModelError("down")).reflect().status == "failed"
+    agent = Agent()
+    assert [agent.reflect().status for _ in range(2)] == ["merged", "no_payload"]
+    assert facts(agent) == ["- I prefer tea."]
+
+
+def test_what_is_said_meanwhile_is_kept_and_stays_unread():
+    agent = reflecting(calling(SAVE), "Saved.", meanwhile=lambda a: a.chat("remember: cats"))
+    assert agent.reflect().status == "merged"
+    assert facts(agent) == ["- cats", "- tea"]
+    assert agent.layer(Reflection).unread(agent.conversation())[0].content == "remember: cats"
+
+
+def test_two_changes_to_one_line_abort_cleanly_and_the_retry_merges():
+    def swap(new):
+        return {"label": "persona", "old_text": "honest", "new_text": f"{new} and honest"}
+
+    edit = [calling(call("memory_replace", **swap("calm"))), "Done."]
+    agent = reflecting(*edit * 2, meanwhile=lambda a: use_tool(a, "memory_replace", **swap("kind")))
+    assert (agent.reflect().status, watermark(agent)) == ("merge_conflict", None)
+    assert git(agent.memory.path, "status", "--porcelain").stdout == ""
+    assert agent.reflect().status == "merged"
+    assert facts(agent, "persona.md") == ["- I am brief and kind and calm and honest."]
+
+
+def test_two_valid_branches_that_overfill_the_budget_together_are_not_merged():
+    long_fact = call("memory_append", label="human", content="t" * 500)
+    agent = reflecting(
+        calling(long_fact), "Saved.", meanwhile=lambda a: commit(a, {"a.md": note("a" * 500)})
+    )
+    commit(agent, {".memfs.config.json": '{"maxCoreMemoryCharacters": 1000}'})
+    run = agent.reflect()
+    assert (run.status, facts(agent)) == ("merge_conflict", [])
+    assert "over its budget" in run.detail
+
+
+def test_a_long_backlog_is_read_in_slices_from_first_to_last():
+    agent = Agent(version="v0.6", reflection_model=MockModel(2000))
+    huge = "filler. " * 2000 + "I never fly. " + "filler. " * 2000
+    for text in ["I prefer tea.", *(f"Turn {n}." for n in range(197)), huge, "I always walk."]:
+        agent.conversation().append_to_log("user", text)
+        agent.conversation().append_to_log("assistant", "I see.")
+    run = agent.reflect()
+    assert (run.status, run.steps > 10) == ("merged", True)
+    assert facts(agent) == ["- I prefer tea.", "- I never fly.", "- I always walk."]
+
+
+def test_a_slice_that_fails_leaves_the_watermark_and_the_report_tells_of_the_one_that_saved():
+    model = ScriptedModel("Nothing.", ModelError("down"), calling(SAVE), "Saved tea.", "Nothing.")
+    agent = Agent(reflection_model=model)
+    for _ in range(2):
+        agent.conversation().append_to_log("user", "word" * 2000)
+    assert (agent.reflect().status, watermark(agent)) == ("failed", None)
+    assert agent.reflect().detail == "Saved tea."
+
+
+def test_the_reflector_gets_the_instruction_but_no_reminder_or_summary():
+    agent = reflecting("Nothing.")
+    agent.chat("remember: cats")
+    agent.compact()
+    agent.reflect(instruction="Look for pets.")
+    task = agent.host.reflection_model.requests[0].messages[0].content
+    assert task.count("user: ") == 2
+    assert task.endswith("Look for pets.")
+
+
+def test_a_compaction_stays_pending_until_a_run_consumes_it():
+    agent = reflecting(ModelError("down"), "Nothing.")
+    agent.compact()
+    for status, pending in [("failed", True), ("no_changes", False)]:
+        run = agent.chat("hi").events[-1].detail
+        assert (run.status, run.trigger) == (status, "compaction-event")
+        assert last_compaction(agent.conversation()).pending == pending
+    assert "reflection" not in kinds(agent.chat("hi"))
+
+
+@pytest.mark.parametrize(("trigger", "expected"), [("step-count", [0, 1, 0, 1]), ("off", [0] * 4)])
+def test_the_other_triggers(agent, trigger, expected):
+    agent.layer(Reflection).schedule(trigger=trigger, step_count=2)
+    assert [kinds(agent.chat("hi")).count("reflection") for _ in range(4)] == expected
+
+
+def test_in_the_background_it_holds_up_no_turn():
+    may_finish = threading.Event()
+
+    def slow(request):
+        assert may_finish.wait(60)
+
+    agent = Agent(reflection_model=MockModel(rules=[slow, *RULES]))
+    agent.layer(Reflection).schedule(trigger="step-count", step_count=1)
+    agent.layer(Reflection).in_background = True
+    agent.chat("I prefer tea.")
+    assert agent.chat("remember: cats").text == "I have saved that."
+    may_finish.set()
+    for thread in threading.enumerate():
+        if thread.name == "reflection":
+            thread.join()
+    assert "I prefer tea" in agent.chat("who am I", conversation="other").text
+
+
+DIES_REFLECTING = """
+import os
+from minilletta import Agent
+from minilletta.models.mock import MockModel
+Agent(reflection_model=MockModel(rules=[lambda request: os._exit(9)])).reflect()
+"""
+
+
+@pytest.mark.parametrize("reopened", [False, True])
+def test_a_killed_run_is_swept_by_the_next_run_or_by_opening_the_agent(agent, reopened):
+    agent.chat("I prefer tea.")
+    assert subprocess.run([sys.executable, "-c", DIES_REFLECTING], check=False).returncode == 9
+    (agent.memory.git_dir / "worktrees" / BRANCH / "commondir").write_text("")  # as if half made
+    if reopened:
+        assert_swept(Agent())
+    assert agent.reflect().status == "merged"
+    assert_swept(agent)
+
+
+def test_a_persons_own_branch_and_worktree_are_left_alone(agent, tmp_path):
+    git(agent.memory.path, "worktree", "add", "-b", "reflection", mine := tmp_path / "worktree")
+    agent.chat("I prefer tea.")
+    assert agent.reflect().status == "merged"
+    assert git(mine, "log", "--format=%s").stdout == "Start memory\n"

@@ -1,0 +1,62 @@
+"""Memory files as people really save them."""
+
+import pytest
+
+from minilletta import Agent
+from minilletta.layers.git_memory.repository import Refused
+from tests.support import commit, facts, git, note, save, use_tool
+
+LIMITS = ".memfs.config.json"
+HUMAN = note("- 小陆\n- likes tea", "human")
+HARMLESS = {
+    "BOM and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "no final newline": str.rstrip,
+    "blank lines around": lambda text: f"\n\n{text}\n \n",
+    "blank lines after fences": lambda text: text.replace("---\n", "---\n\n"),
+    "spaces after fences": lambda text: text.replace("---\n", "--- \t\n"),
+}
+
+
+@pytest.mark.parametrize("resave", HARMLESS.values(), ids=HARMLESS)
+def test_a_resaved_file_gives_the_same_prompt_and_the_same_limits(tmp_path, resave):
+    clean, resaved = Agent(tmp_path / "clean"), Agent(tmp_path / "resaved")
+    commit(clean, {"human.md": HUMAN})
+    commit(resaved, {"human.md": resave(HUMAN), LIMITS: resave('{\n"maxDepth": 0\n}\n')})
+    assert resaved.prompt() == clean.prompt()
+    use_tool(resaved, "memory_replace", label="human", old_text="小陆\n- likes", new_text="no")
+    assert facts(resaved) == ["- no tea"]
+    with pytest.raises(Refused, match="0 folders deep"):
+        commit(resaved, {"work/MEMORY.md": ""})
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "gbk"])
+@pytest.mark.parametrize(("path", "text"), [("human.md", note("你好")), (LIMITS, '{"你好":1}')])
+def test_another_encoding_is_refused_by_name(agent, path, text, encoding):
+    with pytest.raises(Refused, match=f"{path}: it is not UTF-8"):
+        commit(agent, {path: text.encode(encoding)})
+
+
+@pytest.mark.parametrize("path", ["NOTES.MD", "my notes.md", "偏好.md", "-n [1].md", "it's.md"])
+def test_any_ordinary_name_is_validated_compiled_and_edited(agent, path):
+    with pytest.raises(Refused, match="it needs name"):
+        commit(agent, {path: "bare"})
+    commit(agent, {path: note("- one")})
+    use_tool(agent, "memory_append", label=path[:-3], content="- two")
+    assert f"- one\n- two\n</{path[:-3]}>" in agent.prompt()
+    assert git(agent.memory.path, "status", "--porcelain").stdout == ""
+
+
+def test_litter_blocks_neither_a_commit_nor_a_reflection(agent):
+    litter = """.DS_Store ._human.md Thumbs.db desktop.ini .ipynb_checkpoints/human-checkpoint.md
+    .human.md.swp human.md~ #human.md# .#human.md ~$human.md .~human.md .human.md.kate-swp
+    .goutputstream-AB12 work/.DS_Store .obsidian/app.json .Trash-1000/files/old.md"""
+    for path in litter.split():
+        save(agent, path, b"\0litter")
+    assert agent.chat("I prefer tea.").warnings == []
+    assert agent.reflect().status == "merged"
+    commit(agent, {"a.md": note("a")})
+    save(agent, "b.md", note("b"))
+    git(agent.memory.path, "add", "--all")
+    git(agent.memory.path, "commit", "-m", "Add b")
+    assert list(agent.memory.files()) == ["MEMORY.md", "a.md", "b.md", "human.md", "persona.md"]
