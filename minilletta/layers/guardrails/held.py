@@ -45,6 +45,7 @@ class Held(Record):
             old, new = (
                 normalised(files.get(path, "")).splitlines() for files in (self.before, self.after)
             )
+            lines.append(f"diff --git a/{path} b/{path}")
             lines += unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
         return "\n".join(lines)
 

@@ -69,9 +69,10 @@ class Remote:
         memory.git("update-ref", f"{FETCHED}/main", commit)
 
     def _git(self, folder: Path, *args: str) -> str:
+        if self.folder and not self.folder.parent.is_dir():
+            raise Unreachable("there is no folder at MINI_LETTA_REMOTE_ROOT")
         if self.folder and not self.folder.exists():
-            missing = self.folder if self.folder.parent.exists() else self.folder.parent
-            raise Unreachable(f"{missing} does not exist")
+            raise Unreachable(f"{self.folder.name} has gone. `minilletta sync` would make it anew")
         try:
             code, output = network_git(folder, *args, seconds=self.deadline - time.monotonic())
         except subprocess.TimeoutExpired:

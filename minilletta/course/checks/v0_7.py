@@ -1,0 +1,166 @@
+"""Checks for the exercises of v0.7, sync."""
+
+from collections.abc import Callable
+from typing import Any
+
+from minilletta.course.exercise import Attempt, Exercise, Mistake
+from minilletta.layers.sync.decisions import Overtaken, Result, Unreachable, retry_sync
+
+Answer = Callable[..., Any]
+
+
+def _pair(tried: Attempt, expected: object) -> None:
+    """Accept a list of two as well as a tuple."""
+    is_pair = isinstance(tried.value, tuple | list) and len(tried.value) == 2
+    tried.require(is_pair, "Return a pair of values.", repr(expected))
+    tried.value = tuple(tried.value)
+
+
+def check_ahead_behind(ahead_and_behind: Answer) -> None:
+    parents = {"a": [], "b": ["a"], "c": ["b"], "d": ["c"], "e": ["d"], "x": ["b"], "z": ["a"]}
+    parents |= {"m": ["x", "d"]}
+    for mine, theirs, expected, advice in [
+        ("e", "x", (3, 1), "Count the commits in one history and not the other, tips included."),
+        ("c", "c", (0, 0), "Two sides at the same commit are level."),
+        ("a", "d", (0, 3), "A side that is only behind has no commits of its own."),
+        ("m", "d", (2, 0), "A merge has two parents. Follow both."),
+        ("e", "m", (1, 2), "A commit that is reached by two routes counts once."),
+    ]:
+        tried = Attempt(ahead_and_behind, parents, mine, theirs)
+        _pair(tried, expected)
+        tried.equals(expected, advice, (expected[::-1], "Those are swapped: ahead comes first."))
+
+    chain = {"c0": []} | {f"c{n}": [f"c{n - 1}"] for n in range(1, 3001)}
+    given = "3,001 commits in a row; mine is the last, and theirs the first"
+    tried = Attempt(
+        ahead_and_behind, chain, "c3000", "c0", given=given, may_raise=(RecursionError,)
+    )
+    advice = "This history is too deep for recursion. Keep a list of commits still to visit."
+    tried.require(not isinstance(tried.value, RecursionError), advice, "(3000, 0)")
+    _pair(tried, (3000, 0))
+    tried.equals((3000, 0), "Follow the parents all the way back.")
+
+
+def _retried(retry: Answer, tries: int, *script: Result | Exception) -> tuple[Attempt, int]:
+    """Run `retry` on an attempt that plays `script`, repeating its end, and count the calls."""
+    story = ", ".join(
+        repr(s) if isinstance(s, Exception) else f"a {s.status} result" for s in script
+    )
+    given, calls = f"tries={tries}; attempt() gives {story}, and then the last again", 0
+
+    def attempt() -> Result:
+        nonlocal calls
+        outcome, calls = script[min(calls, len(script) - 1)], calls + 1
+        if calls > tries:
+            advice = "Every call counts towards `tries`, the forgiven one too."
+            raise Mistake(advice, given=given, expected=f"{tries} calls at most", actual="more")
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome.model_copy()
+
+    return Attempt(retry, attempt, tries, given=given, may_raise=(KeyError,)), calls
+
+
+def check_one_hiccup(retry: Answer) -> None:
+    pushed, conflict = Result(status="pushed", detail="2 commits"), Result(status="conflict")
+    race, reset, down = Overtaken(), Unreachable("reset"), Unreachable("down")
+    gave_up = Result(status="unreachable", detail="down")
+    cases: list[tuple[int, list[Result | Exception], Result, str]] = [
+        (5, [pushed], pushed, "Return the attempt's own result as soon as there is one."),
+        (5, [conflict], conflict, "A conflict is a result too. Trying again would not cure it."),
+        (5, [race, race, race, pushed], pushed, "Keep trying after each lost race."),
+        (5, [reset, pushed], pushed, "Forgive the first Unreachable, and try again."),
+        (5, [race, reset, pushed], pushed, "The first hiccup need not be the first attempt."),
+        (5, [reset, down], gave_up, "Give up at the second Unreachable, with that error's text."),
+        (5, [reset, race, down], gave_up, "Hiccups add up, even with a lost race between them."),
+        (2, [race, down], gave_up, "The tries ran out on an Unreachable, so report its text."),
+    ]
+    for tries, script, wanted, advice in cases:
+        tried, calls = _retried(retry, tries, *script)
+        expected = f"{wanted!r}, from call {len(script)}"
+        result = tried.returns(Result, expected)
+        is_right = result == wanted and calls == len(script)
+        tried.require(is_right, advice, expected, f"{result!r}, from call {calls}")
+
+    tried, calls = _retried(retry, 3, race)
+    expected = "status 'unreachable', after 3 calls"
+    status = tried.returns(Result, expected).status
+    advice = "Use all of the tries, and then return a failure as a Result."
+    actual = f"status {status!r}, after {calls} calls"
+    tried.require((status, calls) == ("unreachable", 3), advice, expected, actual)
+
+    tried, _ = _retried(retry, 5, KeyError("a bug"))
+    advice = "Catch only Overtaken and Unreachable, or a bug would pass for a bad connection."
+    tried.require(isinstance(tried.value, KeyError), advice, "the KeyError, raised")
+
+
+def check_merge_facts(merge_facts: Answer) -> None:
+    cat, dog, fish = ({"pet": pet} for pet in ("cat", "dog", "fish"))
+    tea = {"饮料": "茶"}
+    cases: list[tuple[tuple[dict[str, str], ...], tuple[dict[str, str], list[str]], str]] = [
+        (({}, cat, tea), (cat | tea, []), "Topics that each side added are all kept."),
+        (
+            (cat, cat, dog),
+            (dog, []),
+            "Only their side changed this since the base, so take theirs.",
+        ),
+        ((cat, dog, cat), (dog, []), "Only my side changed this since the base, so keep mine."),
+        ((cat | tea, cat, tea), ({}, []), "A deletion is a change too: the topic must be absent."),
+        ((cat, dog, dog), (dog, []), "The same change on both sides is no conflict."),
+        ((cat, {}, {}), ({}, []), "Both sides deleted it, so they agree."),
+        ((cat, dog, fish), (dog, ["pet"]), "Different changes conflict, and mine stays."),
+        (({}, dog, fish), (dog, ["pet"]), "Two sides that add one topic can conflict as well."),
+        ((cat, dog, {}), (dog, ["pet"]), "Changed here and deleted there is a conflict."),
+        ((cat, {}, fish), ({}, ["pet"]), "Deleted here, changed there: a conflict, and absent."),
+        (
+            ({}, dict.fromkeys("zebra", "1"), dict.fromkeys("zebra", "2")),
+            (dict.fromkeys("zebra", "1"), sorted("zebra")),
+            "List every topic in conflict, sorted.",
+        ),
+    ]
+    for sides, expected, advice in cases:
+        tried = Attempt(merge_facts, *sides)
+        _pair(tried, expected)
+        tried.equals(expected, advice)
+
+
+EXERCISES = [
+    Exercise(
+        id="ahead-behind",
+        lab="v0.7",
+        title="Ahead and behind",
+        answer="ahead_and_behind",
+        check=check_ahead_behind,
+        hints=(
+            "First find each side's whole history as a set. The rest is two subtractions.",
+            "Keep a list of commits to visit. Take one off, note it, and put its parents on.",
+            "Skip a commit that you have already noted, since merges lead to it twice.",
+        ),
+    ),
+    Exercise(
+        id="one-hiccup",
+        lab="v0.7",
+        title="Forgive one hiccup",
+        answer="retry_sync",
+        check=check_one_hiccup,
+        hints=(
+            "Keep the lab's loop over range(tries). What must it remember between attempts?",
+            "Count the Unreachable errors outside the loop, and leave it when the count is two.",
+            "Set a variable for the detail in both except branches, and return once, at the end.",
+        ),
+        off_limits=(retry_sync,),
+        is_seam=True,
+    ),
+    Exercise(
+        id="merge-facts",
+        lab="v0.7",
+        title="A merge that reads",
+        answer="merge_facts",
+        check=check_merge_facts,
+        hints=(
+            "Decide each topic by itself, going through those of all three dictionaries.",
+            "With .get(topic), an absent topic is the value None, and needs no case of its own.",
+            "Take theirs if mine equals the base, or else mine. Three different values conflict.",
+        ),
+    ),
+]

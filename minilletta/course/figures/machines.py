@@ -1,0 +1,44 @@
+"""Two machines side by side, with their remote between them."""
+
+from pathlib import Path
+
+from minilletta.agent import Agent
+from minilletta.course.views import Tone, View, badge, box, card, columns, note, stack, text
+from minilletta.layers.git_memory.files import split
+from minilletta.layers.git_memory.history import History
+from minilletta.layers.sync import Sync
+
+TONES: dict[str, Tone] = {"clean": "green", "pushed": "green", "dirty": "amber", "skipped": "grey"}
+COMMITS_SHOWN = 5
+
+
+def machines(laptop: Agent, desktop: Agent) -> View:
+    """What each place knows, and its newest commits. Those that another place lacks are marked."""
+    remote = History(Path(laptop.host.remote_root or "", f"{laptop.id}.git"))
+    is_there = remote.path.exists()
+    places = [laptop.memory, desktop.memory, *[remote] * is_there]
+    logs = {place: place.log() for place in places}
+    everywhere = set.intersection(*({commit.sha for commit in log} for log in logs.values()))
+
+    def contents(place: History) -> View:
+        commits = logs[place][:COMMITS_SHOWN]
+        lines = [f"{commit.sha[:7]} {commit.subject}" for commit in commits]
+        marked = [commit.sha[:7] for commit in commits if commit.sha not in everywhere]
+        facts = split(place.files().get("human.md", ""))[1] or "(nothing yet)"
+        return stack(
+            box("", note("human.md"), text(facts)),
+            box("", note("newest commits"), text("\n".join(lines), marked)),
+        )
+
+    def machine(name: str, agent: Agent) -> View:
+        status = agent.layer(Sync).state().status
+        label = "not synced yet" if status == "skipped" else f"last sync: {status}"
+        title = box("", f"{name} ", badge(label, TONES.get(status, "red")))
+        return card(title, contents(agent.memory), tone="blue")
+
+    middle = contents(remote) if is_there else note("out of reach")
+    return columns(
+        machine("laptop", laptop),
+        card("remote", middle, tone="purple", dim=not is_there),
+        machine("desktop", desktop),
+    )
