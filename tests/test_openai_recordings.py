@@ -17,6 +17,7 @@ SHORT, CUT = "reply was cut short", "cut the prompt"
 RAMBLE = "assistant\nuser\nuser\nYou can use the following sentence to make it sound"
 
 REPLIES = {  # the text, the arguments of its call, and its warning
+    "llamacpp-after-call-stream": ("Saved.", None, None),
     "llamacpp-context-full-mid-reply": (RAMBLE, None, SHORT),
     "llamacpp-history-args-object": ("<tool", None, SHORT),
     "llamacpp-history-null-content": ("Hello!", None, SHORT),

@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, Field, field_validator, model_validator
+from pydantic import (
+    AliasChoices,
+    AliasPath,
+    BaseModel,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from minilletta.core.messages import Message, Request, ToolCall, compact_json
 
@@ -38,6 +46,8 @@ def _call(call: ToolCall) -> dict[str, Any]:
 
 class Received(BaseModel):
     """Servers disagree on whether to leave a field out or send null. Both get the default."""
+
+    model_config = ConfigDict(validate_by_name=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -40,8 +40,9 @@ def test_chat_streams_its_text(model):
 
 def test_a_whole_turn_with_a_streamed_tool_call_ends_in_a_commit(model, home):
     # A very small model calls a tool only after seeing it done, so the mock goes first.
+    # It uses v0.2, whose history has no memory updates for the model to imitate instead.
     for fact in ("I live in Oslo.", "I have a cat named Bo.", "I play the cello."):
-        Agent(home).chat(f"Remember that {fact}")
+        Agent(home, version="v0.2").chat(f"Remember that {fact}")
     agent = Agent(home, model=model)
     before = agent.memory.head()
     turn = agent.chat("Remember that I use pnpm.")

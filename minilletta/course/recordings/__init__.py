@@ -1,6 +1,7 @@
 """Real replies of Ollama 0.24 and llama.cpp b9222, running SmolLM2-135M-Instruct, to replay.
 
 NAME.http is a response as it arrived, and requests/NAME.json is the request that drew it.
+smollm2-exam.jsonl holds that model's exam on Ollama, with the secret scenario's token left out.
 """
 
 import json
@@ -8,10 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+from httpx_sse import EventSource
 
 from minilletta.core.errors import MinillettaError
 from minilletta.core.messages import Message, Request, ToolCall
+from minilletta.course.exam import Result
 from minilletta.models.openai import OpenAIModel
+from minilletta.models.openai_wire import Chunk
 
 FOLDER = Path(__file__).parent
 NAMES = sorted(path.stem for path in FOLDER.glob("*.http"))
@@ -25,12 +29,28 @@ def recording(name: str) -> httpx.Response:
     return httpx.Response(int(status_line.split()[1]), headers=headers, content=body.encode())
 
 
+def recorded_chunks(name: str) -> list[Chunk]:
+    """The chunks of a streamed recording."""
+    events = (event.data for event in EventSource(recording(name)).iter_sse())
+    return [Chunk.model_validate_json(data) for data in events if data != "[DONE]"]
+
+
+def recorded_exam() -> list[Result]:
+    lines = (FOLDER / "smollm2-exam.jsonl").read_bytes().splitlines()
+    return [Result.model_validate_json(line) for line in lines]
+
+
 def recorded_request(name: str) -> Request:
     """The request that the recording called `name` answers."""
     body = json.loads(_read(name, f"requests/{name}.json"))
     system = "".join(sent["content"] for sent in body["messages"] if sent["role"] == "system")
     messages = [_message(sent) for sent in body["messages"] if sent["role"] != "system"]
     return Request(system, messages, [tool["function"] for tool in body.get("tools", [])])
+
+
+def staged(text: str) -> httpx.Response:
+    """A plain answer that nobody recorded, for the steps of a scene that have no recording."""
+    return httpx.Response(200, json={"choices": [{"message": {"content": text}}]})
 
 
 def replay(*responses: str | httpx.Response, context_window: int = 8_000) -> OpenAIModel:

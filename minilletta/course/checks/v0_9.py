@@ -1,0 +1,181 @@
+"""Checks for the exercises of v0.9, real models."""
+
+from collections.abc import Callable
+from typing import Any
+
+from minilletta.core.messages import Reply, Request, ToolCall
+from minilletta.course.exam import Failed, Room
+from minilletta.course.exercise import Attempt, Exercise
+from minilletta.course.lab import LabClock, scratch_folder
+from minilletta.models.mock import MockModel
+from minilletta.models.mock_reading import memory, user_text
+from minilletta.models.mock_rules import REMEMBER, RULES, WHO_AM_I, Rule, call
+from minilletta.models.openai_stream import assemble_calls
+from minilletta.models.openai_wire import CallPiece
+
+Answer = Callable[..., Any]
+
+
+def check_read_events(read_events: Answer) -> None:
+    def expect(body: str, events: list[dict[str, Any]], advice: str) -> None:
+        Attempt(read_events, body, may_raise=(ValueError,)).equals(events, advice)
+
+    a, b = 'data: {"a": 1}\n\n', 'data: {"b": "小陆"}\n\n'
+    expect(a + b, [{"a": 1}, {"b": "小陆"}], "Parse what follows `data:` on each data line.")
+    expect(f"{a}data: [DONE]\n\n", [{"a": 1}], "[DONE] is not JSON: look for it before parsing.")
+    expect(f"{a}data: [DONE]\n\n{b}", [{"a": 1}], "Stop at [DONE], rather than skipping it.")
+    expect(f": no data: yet\n\nevent: x\n{a}", [{"a": 1}], "Skip lines that do not start `data:`.")
+    expect('data:{"a": 2}\n\ndata:[DONE]\n\n', [{"a": 2}], "The space after the colon is optional.")
+    expect('data: {"a": 3}\r\n\r\ndata: [DONE]\r\n\r\n', [{"a": 3}], "A line may end in \\r\\n.")
+    expect(
+        'data: {"a": "data: [DONE]"}\n\n',
+        [{"a": "data: [DONE]"}],
+        "The model may write `data:` or [DONE] itself. Remove only the prefix, and compare whole.",
+    )
+    expect(
+        'data: {"a": "x\u2028y"}\n\n',
+        [{"a": "x\u2028y"}],
+        "str.splitlines also splits at U+2028, which can stand inside the text. Split at \\n only.",
+    )
+    expect(": keep-alive\n\n", [], "With no data lines, return an empty list.")
+
+
+def check_stutter(assemble: Answer) -> None:
+    def expect(rows: list[tuple[int, str, str, str]], calls: list[str], advice: str) -> None:
+        pieces = [
+            CallPiece(index=index, id=id, name=name, arguments=arguments)
+            for index, id, name, arguments in rows
+        ]
+        given = "pieces, as (index, id, name, arguments):\n" + "\n".join(map(repr, rows))
+        tried = Attempt(assemble, pieces, given=given)
+        expected = "\n".join(calls) or "[]"
+        made = tried.returns(list, expected)
+        are_calls = all(isinstance(each, ToolCall) for each in made)
+        tried.require(are_calls, "Return a ToolCall for each call, not its pieces.", expected)
+        shown = [f"{each.id}: {each.name} {dict(sorted(each.arguments.items()))}" for each in made]
+        if [line.partition(":")[2] for line in shown] == [c.partition(":")[2] for c in calls]:
+            advice = "Each call keeps its id. Of two that are the same, keep the earlier one."
+        tried.require(shown == calls, advice, expected, "\n".join(shown) or "[]")
+
+    tea, first = '{"x":"tea"}', "a: f {'x': 'tea'}"
+    expect(
+        [(0, "a", "f", '{"x":"'), (0, "", "f", "好"), (0, "", "", "好"), (0, "", "", '"}')],
+        ["a: f {'x': '好好'}"],
+        "Join all the pieces of a call first, as the lab does. Only whole calls can be repeats.",
+    )
+    expect(
+        [(0, "a", "f", tea), (0, "b", "f", '{"x":"茶"}')],
+        [first, "b: f {'x': '茶'}"],
+        "These are two calls to one tool, with different arguments. Use `continues`; keep both.",
+    )
+    expect(
+        [(0, "a", "f", tea), (1, "b", "f", '{"x"'), (1, "", "", ':"tea"}')],
+        [first],
+        "The second call repeats the first. Their ids differ, so compare name and arguments only.",
+    )
+    expect(
+        [(0, "a", "f", '{"x":1,"y":[2]}'), (1, "b", "f", '{"y": [2], "x": 1}')],
+        ["a: f {'x': 1, 'y': [2]}"],
+        "Compare the parsed arguments: spacing and the order of keys make no difference.",
+    )
+    expect(
+        [(0, "a", "f", tea), (1, "b", "g", tea), (2, "c", "f", tea)],
+        [first, "b: g {'x': 'tea'}"],
+        "A repeat has the same name too, and need not come straight after the call it repeats.",
+    )
+    expect(
+        [(0, "a", "f", '{"x"'), (1, "b", "g", "{"), (0, "", "", ':"tea"}'), (1, "", "", "}")],
+        [first, "b: g {}"],
+        "The pieces of two calls can alternate. A piece may continue any call, not only the last.",
+    )
+    expect([], [], "Most replies have no calls. Return an empty list for them.")
+
+
+def bluffer(request: Request) -> Reply | None:
+    if WHO_AM_I.search(user_text(request)):
+        return Reply(" ".join(m.content for m in request.messages if m.is_from_user))
+    return Reply("I have saved that.") if REMEMBER.fullmatch(user_text(request)) else None
+
+
+def goldfish(request: Request) -> Reply | None:
+    known, told = memory(request, "human"), REMEMBER.fullmatch(user_text(request))
+    if known and told:
+        return call("memory_replace", label="human", old_text=known, new_text=f"- {told[1]}")
+    return None
+
+
+def sluggard(request: Request) -> Reply | None:
+    is_more = memory(request, "human") and REMEMBER.fullmatch(user_text(request))
+    return Reply("I have saved that.") if is_more else None
+
+
+def daydreamer(request: Request) -> Reply | None:
+    return Reply("Hmm?") if WHO_AM_I.search(user_text(request)) else None
+
+
+def check_two_facts(two_facts: Answer) -> None:
+    def sit(name: str, *flaws: Rule) -> tuple[Attempt, Room]:
+        room = Room(scratch_folder(), "v0.2", MockModel(rules=[*flaws, *RULES]), LabClock())
+        return Attempt(two_facts, room, given=f"a room with {name}", may_raise=(Failed,)), room
+
+    tried, room = sit("the ordinary mock")
+    story = "\n".join(map(str, room.transcript)) or "no turns"
+    tried.require(
+        not isinstance(tried.value, Failed),
+        "A sound agent must pass. Use the two sentences it knows, and expect words you told it.",
+        "the scenario passes",
+        f"it failed: {tried.value}\n{story}",
+    )
+    tried.require(room.transcript, "Tell the story with room.say.", "some turns", story)
+    for flaw, advice in [
+        (bluffer, "Ask in a new conversation, where only memory can help, and judge that answer."),
+        (goldfish, "Tell two facts in separate turns, then expect the first as well."),
+        (sluggard, "Expect the second fact as well as the first."),
+        (daydreamer, "Judge the answer, not the prompt: a model can ignore what it is sent."),
+    ]:
+        tried, room = sit(f"the {flaw.__name__}", flaw)
+        story = "\n".join(map(str, room.transcript))
+        is_caught = isinstance(tried.value, Failed)
+        tried.require(is_caught, advice, "the scenario fails", f"it passed:\n{story}")
+
+
+EXERCISES = [
+    Exercise(
+        id="read-events",
+        lab="v0.9",
+        title="From bytes to chunks",
+        answer="read_events",
+        check=check_read_events,
+        hints=(
+            "Go through the lines, and ignore each one that does not start with `data:`.",
+            "removeprefix takes off `data:`, and strip deals with the space and any \\r.",
+            "Split with body.split('\\n'). Break at [DONE] before you call json.loads.",
+        ),
+    ),
+    Exercise(
+        id="stutter",
+        lab="v0.9",
+        title="A model that stutters",
+        answer="assemble_calls",
+        check=check_stutter,
+        hints=(
+            "Work in two passes: join the pieces as the lab does, then drop the repeats.",
+            "Make each ToolCall before comparing, so that its arguments are a dict and not text.",
+            "A dict cannot go in a set. Keep a list of the (name, arguments) pairs seen so far.",
+        ),
+        off_limits=(assemble_calls,),
+        is_seam=True,
+    ),
+    Exercise(
+        id="two-facts",
+        lab="v0.9",
+        title="Set an exam that cannot be bluffed",
+        answer="two_facts",
+        check=check_two_facts,
+        hints=(
+            "For each flawed model, ask what it would get wrong that a sound one gets right.",
+            "Three turns are enough: two that tell, and one that asks under another name.",
+            "Call room.expect_in twice on the last turn, with a distinctive word from each fact.",
+        ),
+    ),
+]

@@ -1,0 +1,1 @@
+"""The drawing chores of the labs, one module for each topic."""
