@@ -1,3 +1,150 @@
+"""Checking exercises, helping with them, and grading a class."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from minilletta.cli.common import AsJson, say, say_json
+from minilletta.core.errors import MinillettaError
+
+COLOURS = {"passed": "green", "failed": "red", "untried": "bright_black", None: None}
+
+ExerciseId = Annotated[str, typer.Argument(metavar="ID", help="The id that its check names.")]
+Private = Annotated[
+    Path | None,
+    typer.Option("--exercises", metavar="FILE", help="A Python file of your own exercises."),
+]
+Labs = Annotated[
+    list[str] | None, typer.Option("--lab", help="Only this lab, such as v0.2. May be repeated.")
+]
+Seconds = Annotated[
+    int | None,
+    typer.Option("--time-limit", min=1, max=3_600, help="Seconds for each exercise. Default: 20."),
+]
+
 commands = typer.Typer()
+
+
+@commands.command()
+def check(
+    path: Annotated[
+        Path | None,
+        typer.Argument(help="A notebook or folder. Default: my-course/exercises, else exercises."),
+    ] = None,
+    as_json: AsJson = False,
+    labs: Labs = None,
+    private: Private = None,
+    seconds: Seconds = None,
+) -> None:
+    """Check saved answers in a fresh process. Exit 0 only if all of them pass."""
+    from minilletta.course.checker import plain_text
+    from minilletta.course.checker.catalogue import Catalogue
+    from minilletta.course.checker.report import SECONDS, check_path
+
+    path = path or _usual_folder()
+    report = check_path(path, Catalogue(private, labs or ()), seconds or SECONDS)
+    for note in report.notes:
+        say(note, err=True)
+    all_passed = 0 < report.count("passed") == len(report.results)
+    if as_json:
+        say_json(
+            [
+                {
+                    "id": r.exercise.id,
+                    "lab": r.exercise.lab,
+                    "status": r.status,
+                    "message": r.message,
+                }
+                for r in report.results
+            ]
+        )
+    else:
+        lines = list(plain_text.verdicts(report))
+        for line, status in lines if lines[-1][0] else lines[:-1]:
+            say(line, colour=COLOURS[status])
+        say(f"\n{plain_text.progress_bar(report)}\n{plain_text.score(report)}.")
+        if all_passed and (labs or path.is_file()):
+            say("Next: `minilletta check` shows your progress over the whole course.")
+        else:
+            say(plain_text.what_next(report))
+    raise typer.Exit(0 if all_passed else 1)
+
+
+def _usual_folder() -> Path:
+    for folder in (Path("my-course/exercises"), Path("exercises")):
+        if folder.is_dir():
+            return folder
+    if Path.cwd().name == "exercises":
+        return Path()
+    raise MinillettaError(
+        "There is no my-course/exercises or exercises folder here. "
+        "Name a notebook or folder, or start with `minilletta lab`."
+    )
+
+
+@commands.command()
+def hint(
+    id: ExerciseId,
+    number: Annotated[int, typer.Argument(min=1, help="How many hints to show.")] = 1,
+) -> None:
+    """Show an exercise's hints, the gentlest first."""
+    from minilletta.course.checking import find_exercise
+
+    hints = find_exercise(id).hints
+    for n, text in enumerate(hints[:number], start=1):
+        say(f"Hint {n} of {len(hints)}: {text}")
+    if number < len(hints):
+        say(f"\nFor the next one: minilletta hint {id} {number + 1}")
+    else:
+        say(f"\nFor a worked answer: minilletta solution {id}")
+
+
+@commands.command()
+def solution(id: ExerciseId) -> None:
+    """Show an exercise's worked answer."""
+    from minilletta.course.checking import find_exercise, worked_answer
+
+    say(worked_answer(find_exercise(id)))
+
+
+@commands.command()
+def grade(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Holds a folder or a notebook for each student.")
+    ],
+    marks: Annotated[Path, typer.Option("--csv", metavar="FILE", help="Where to write the marks.")],
+    labs: Labs = None,
+    private: Private = None,
+    seconds: Seconds = None,
+) -> None:
+    """Write a row and a feedback file for each student. This runs their code, with your rights."""
+    from minilletta.course.checker import grading
+    from minilletta.course.checker.catalogue import Catalogue
+    from minilletta.course.checker.plain_text import score
+    from minilletta.course.checker.report import AT_ONCE, SECONDS, Report, check_notebooks
+
+    catalogue = Catalogue(private, labs or ())
+    exercises = catalogue.chosen
+    if marks.is_dir() or marks.suffix.lower() in (".ipynb", ".py"):
+        raise MinillettaError(f"--csv names the file to write, such as marks.csv, not {marks}.")
+    feedback = grading.feedback_folder(marks)
+    students, strays = grading.find_students(folder, [marks, feedback, private or marks])
+    feedback.mkdir(parents=True, exist_ok=True)
+    say("This runs the students' code, with your rights and in no sandbox.", err=True)
+    for stray in strays:
+        say(f"Skipping {stray.name}: it is neither a notebook nor a folder.", err=True)
+
+    def check_student(notebooks: list[Path]) -> Report:
+        return check_notebooks(notebooks, catalogue, seconds or SECONDS)
+
+    reports = {}
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        for name, report in zip(students, pool.map(check_student, students.values()), strict=True):
+            reports[name] = report
+            grading.write_feedback(feedback, name, report)
+            summary = " ".join([f"{score(report)}.", *grading.notes_on(report)])
+            say(f"[{len(reports)}/{len(students)}] {name}: {summary}", err=True)
+    grading.write_marks(marks, exercises, reports)
+    say(f"Wrote {marks}, and a feedback file for each student in {feedback}.")

@@ -1,19 +1,21 @@
 """Judging an answer, and the calls with which a learner asks for a verdict or for help."""
 
-import json
+import difflib
+import linecache
 import re
 import sys
+import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
-from pathlib import Path
 from types import FrameType
 from typing import Any, Literal
 
 from minilletta.core.errors import MinillettaError
 from minilletta.course.checks import all_exercises
 from minilletta.course.exercise import Exercise, Mistake
+from minilletta.course.notebooks import read_cells, shipped_notebook
 from minilletta.course.views import Tone, View, card, note, stack, table, text
 
 Status = Literal["passed", "failed", "untried"]
@@ -23,6 +25,8 @@ LOOKS: dict[Status, tuple[str, Tone]] = {
     "failed": ("✗", "red"),
     "untried": ("○", "grey"),
 }
+LONGEST_EVIDENCE = 2_000
+NOT_STARTED = "Replace `raise NotImplementedError` with your code."
 BORROWED = "That is the package's own {}, or calls it. Write your own: it is the point of this one."
 
 
@@ -34,24 +38,75 @@ class Result:
     given: str = ""
     expected: str = ""
     actual: str = ""
+    line: str = ""  # the learner's own line that raised an exception, or was still running
 
     @property
     def evidence(self) -> list[tuple[str, str]]:
-        rows = [("input", self.given), ("expected", self.expected), ("actual", self.actual)]
-        return [row for row in rows if row[1]]
+        names = "input", "expected", "actual", "your line"
+        values = self.given, self.expected, self.actual, self.line
+        return [(name, clipped(value)) for name, value in zip(names, values, strict=True) if value]
+
+    @property
+    def message(self) -> str:
+        """The advice and the evidence, as plain text."""
+        indent = "\n" + " " * 11
+        rows = [
+            f"{name + ':':11}{indent.join(value.splitlines())}" for name, value in self.evidence
+        ]
+        return "\n".join([self.advice, *rows])
+
+
+def clipped(value: object) -> str:
+    shown = str(value)[: LONGEST_EVIDENCE + 1].encode(errors="replace").decode()
+    return shown if len(shown) <= LONGEST_EVIDENCE else f"{shown[: LONGEST_EVIDENCE - 1]}…"
 
 
 def judge(exercise: Exercise, answer: Any) -> Result:
     try:
         exercise.check(_guarded(exercise, answer))
-    except NotImplementedError:
-        return Result(exercise, "untried", "Replace `raise NotImplementedError` with your code.")
     except Mistake as mistake:
         evidence = mistake.given, mistake.expected, mistake.actual
+        if isinstance(cause := mistake.__cause__, Exception):
+            return Result(exercise, "failed", mistake.advice + _tip(cause), *evidence, _line(cause))
         return Result(exercise, "failed", mistake.advice, *evidence)
     except (Exception, SystemExit) as error:
-        return Result(exercise, "failed", f"Checking your answer ended in {error!r}.")
+        return ended_in(error, exercise, "Checking your answer")
     return Result(exercise, "passed")
+
+
+def ended_in(error: BaseException, exercise: Exercise, what: str) -> Result:
+    """The verdict on an answer when `what` was cut short by `error`."""
+    if isinstance(error, NotImplementedError):
+        return Result(exercise, "untried", NOT_STARTED)
+    if isinstance(error, SyntaxError):
+        advice = f"{what} ended in {type(error).__name__}: {error.msg}."
+        line = f"{error.lineno}: {error.text.strip()}" if error.text else ""
+        return Result(exercise, "failed", advice, line=line)
+    return Result(exercise, "failed", f"{what} ended in {error!r}.{_tip(error)}", line=_line(error))
+
+
+def _tip(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return " An answer should return its result, and never call exit()."
+    if isinstance(error, NameError) and error.name:
+        return (
+            f" Nothing defines `{error.name}`. Is it misspelt, "
+            "or from a cell that has been deleted or was never run?"
+        )
+    return ""
+
+
+def _line(error: BaseException) -> str:
+    return learners_line(reversed(list(traceback.walk_tb(error.__traceback__))))
+
+
+def learners_line(innermost_first: Iterable[tuple[FrameType, int]]) -> str:
+    """The innermost line of a stack that was written in a notebook."""
+    for frame, number in innermost_first:
+        source = linecache.getline(frame.f_code.co_filename, number or 0).strip()
+        if source and frame.f_globals.get("__name__") == "__main__":
+            return f"{number}: {source}"
+    return ""
 
 
 def _guarded(exercise: Exercise, answer: Any) -> Any:
@@ -59,10 +114,11 @@ def _guarded(exercise: Exercise, answer: Any) -> Any:
     if isinstance(answer, type):
         return answer
     off_limits = {function.__code__ for function in exercise.off_limits}
+    borrowed: list[str] = []
 
     def watch(frame: FrameType, event: str, argument: object) -> None:
         if frame.f_code in off_limits:
-            raise Mistake(BORROWED.format(frame.f_code.co_name))
+            borrowed.append(frame.f_code.co_name)
 
     @wraps(answer)
     def guarded(*args: Any, **kwargs: Any) -> Any:
@@ -72,6 +128,8 @@ def _guarded(exercise: Exercise, answer: Any) -> Any:
             return answer(*args, **kwargs)
         finally:
             sys.setprofile(previous)
+            if borrowed:  # raised here, where no `except` of the answer's can catch it
+                raise Mistake(BORROWED.format(borrowed[0]))
 
     guarded.__name__ = exercise.answer
     return guarded
@@ -79,8 +137,19 @@ def _guarded(exercise: Exercise, answer: Any) -> Any:
 
 def find_exercise(id: str) -> Exercise:
     if id not in all_exercises():
-        raise MinillettaError(f"There is no exercise {id!r}. Try: {', '.join(all_exercises())}.")
+        likely = difflib.get_close_matches(str(id)[:100], all_exercises()) or all_exercises()
+        raise MinillettaError(f"There is no exercise {id!r}. Try: {', '.join(likely)}.")
     return all_exercises()[id]
+
+
+def worked_answer(exercise: Exercise) -> str:
+    """The source of the exercise's answer cell in solutions/."""
+    path = shipped_notebook("solutions", exercise.lab)
+    for cell in read_cells(path) if path else []:
+        defines_it = re.search(rf"^(def|class) {exercise.answer}\b", cell.code, re.MULTILINE)
+        if defines_it and "answer" in cell.metadata.tags:
+            return cell.code
+    raise MinillettaError(f"No solution to {exercise.id!r} is installed. Reinstall minilletta.")
 
 
 _latest: dict[str, Status] = {}
@@ -89,7 +158,12 @@ _hints_shown: Counter[str] = Counter()
 
 def check(id: str, answer: Callable[..., Any]) -> View:
     """Try an answer on fresh examples."""
-    result = judge(find_exercise(id), answer)
+    exercise = find_exercise(id)
+    try:
+        result = judge(exercise, answer)
+    except KeyboardInterrupt as interruption:
+        advice = "You interrupted the check. Does your answer have a loop that never ends?"
+        result = Result(exercise, "failed", advice, line=_line(interruption))
     _latest[id] = result.status
     mark, tone = LOOKS[result.status]
     body: list[object] = [result.advice] if result.advice else []
@@ -118,8 +192,4 @@ def hint(id: str) -> View:
 def solution(id: str) -> View:
     """The worked answer."""
     exercise = find_exercise(id)
-    [path] = (Path(__file__).parents[2] / "solutions").glob(f"{exercise.lab}*.ipynb")
-    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
-    sources = ["".join(c["source"]) for c in cells if "answer" in c["metadata"].get("tags", [])]
-    [source] = [s for s in sources if re.search(rf"^(def|class) {exercise.answer}\b", s, re.M)]
-    return card(f"solution: {exercise.title}", text(source), tone="purple")
+    return card(f"solution: {exercise.title}", text(worked_answer(exercise)), tone="purple")

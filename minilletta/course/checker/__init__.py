@@ -1,0 +1,1 @@
+"""The checker of saved notebooks, behind `minilletta check`, `grade` and the finale."""

@@ -1,0 +1,88 @@
+"""Grading a class: finding each student's notebooks, and writing the marks and the feedback."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from minilletta.core.errors import MinillettaError
+from minilletta.core.storage import write_atomically
+from minilletta.course.checker.plain_text import score, verdicts
+from minilletta.course.checker.report import Report, is_notebook
+from minilletta.course.checking import Status
+from minilletta.course.exercise import Exercise
+from minilletta.course.notebooks import shipped
+
+NOT_THEIR_ANSWERS = {"labs", "solutions", "backups", "__MACOSX", "__pycache__", "site-packages"}
+STATUSES: tuple[Status, ...] = ("passed", "failed", "untried")
+
+
+def feedback_folder(marks: Path) -> Path:
+    return marks.with_name(f"{marks.stem}-feedback")
+
+
+def find_students(folder: Path, ours: list[Path]) -> tuple[dict[str, list[Path]], list[Path]]:
+    """Each student's notebooks, and the loose files that are nobody's. `ours` are neither."""
+    if not folder.is_dir():
+        raise MinillettaError(f"{folder} is not a folder.")
+    students: dict[str, list[Path]] = {}
+    strays = []
+    for entry in sorted(folder.iterdir()):
+        if _is_left_out(entry.name) or entry.resolve() in [path.resolve() for path in ours]:
+            continue
+        if entry.is_dir():
+            students.setdefault(entry.name, []).extend(_notebooks_under(entry))
+        elif is_notebook(entry):
+            students.setdefault(_student_of(entry), []).append(entry)
+        else:
+            strays.append(entry)
+    if not students:
+        raise MinillettaError(f"{folder} holds no notebooks, and no folder for any student.")
+    return students, strays
+
+
+def _is_left_out(name: str) -> bool:
+    return name.startswith(".") or name in NOT_THEIR_ANSWERS
+
+
+def _notebooks_under(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in filter(is_notebook, folder.rglob("*"))
+        if not any(map(_is_left_out, path.relative_to(folder).parts))
+    ]
+
+
+def _student_of(notebook: Path) -> str:
+    """A file's name less the course's part of it, so that ada_v0.1_loop.ipynb is ada's."""
+    names = "|".join(re.escape(path.stem) for path in shipped("exercises").glob("*.ipynb"))
+    return re.sub(rf"[-_ ](?:{names})$|^(?:{names})[-_ ]", "", notebook.stem) or notebook.stem
+
+
+def notes_on(report: Report) -> list[str]:
+    return report.notes or ([] if report.notebooks else ["No exercise notebook was found."])
+
+
+def write_feedback(folder: Path, student: str, report: Report) -> None:
+    lines = [f"{student}: {score(report)}", *notes_on(report), ""]
+    lines += [line for line, _ in verdicts(report)]
+    printable = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "�", "\n".join(lines).rstrip())
+    write_atomically(folder / f"{student}.txt", f"{printable}\n".encode(errors="replace"))
+
+
+def write_marks(path: Path, exercises: list[Exercise], reports: Mapping[str, Report]) -> None:
+    sheet = io.StringIO()
+    rows = csv.writer(sheet)
+    rows.writerow(["student", *STATUSES, "total", "notes", *(_as_text(e.id) for e in exercises)])
+    for student, report in reports.items():
+        counts = [*map(report.count, STATUSES), len(exercises)]
+        notes = _as_text(" ".join(notes_on(report)))
+        rows.writerow([_as_text(student), *counts, notes, *(r.status for r in report.results)])
+    # Without the byte order mark, Excel misreads a name such as 小陆.
+    write_atomically(path, sheet.getvalue().encode("utf-8-sig", errors="replace"))
+
+
+def _as_text(value: str) -> str:
+    """A spreadsheet would take a cell that starts with one of these for a formula."""
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -1,0 +1,114 @@
+"""Checking a learner's notebooks: which one answers which exercise, and what came of each."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from minilletta.core.errors import MinillettaError
+from minilletta.course.checker.catalogue import Catalogue
+from minilletta.course.checker.process import judge_saved
+from minilletta.course.checker.program import CHECK_CALL
+from minilletta.course.checking import Result, Status
+from minilletta.course.notebooks import Cell, lab_of, read_cells, shipped_notebook
+
+SECONDS = 20.0  # for each exercise
+AT_ONCE = min(os.cpu_count() or 1, 8)
+
+
+@dataclass
+class Report:
+    results: list[Result]
+    notebooks: dict[str, Path] = field(default_factory=dict)  # where each id's answer was found
+    notes: list[str] = field(default_factory=list)  # about files that could not be checked
+
+    def count(self, status: Status) -> int:
+        return sum(result.status == status for result in self.results)
+
+    def by_lab(self) -> dict[str, list[Result]]:
+        labs: dict[str, list[Result]] = {}
+        for result in self.results:
+            labs.setdefault(result.exercise.lab, []).append(result)
+        return labs
+
+    def next_step(self) -> Result | None:
+        """A failure to mend or else, since a learner may start anywhere, the next one onward."""
+        failed = [result for result in self.results if result.status == "failed"]
+        passed = [result.exercise.lab for result in self.results if result.status == "passed"]
+        labs = [result.exercise.lab for result in self.results]
+        start = labs.index(passed[-1]) if passed else 0
+        onward = self.results[start:] + self.results[:start]
+        return next((r for r in failed + onward if r.status != "passed"), None)
+
+
+def check_path(path: Path, catalogue: Catalogue, seconds: float = SECONDS) -> Report:
+    """One notebook against its own exercises, or a folder against all of the catalogue."""
+    if path.is_dir():
+        folder = path / "exercises" if (path / "exercises").is_dir() else path
+        notebooks = [p for p in folder.iterdir() if is_notebook(p)]
+        return check_notebooks(notebooks, catalogue, seconds, AT_ONCE)
+    if not path.is_file():
+        raise MinillettaError(f"There is no notebook or folder {path}. `minilletta lab` makes one.")
+    if not (results := _check_one(path, read_cells(path), catalogue, seconds)):
+        raise MinillettaError(f"{path.name} holds none of the exercises.")
+    return Report(results, {result.exercise.id: path for result in results})
+
+
+def is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb" and not path.name.startswith(".") and path.is_file()
+
+
+def check_notebooks(
+    paths: Sequence[Path], catalogue: Catalogue, seconds: float, at_once: int = 1
+) -> Report:
+    """Of two notebooks for one lab, the one with the course's name counts unless it is untried."""
+    exercises, report = catalogue.chosen, Report([])
+
+    def check(path: Path) -> list[Result]:
+        try:
+            cells = read_cells(path)
+        except MinillettaError as error:
+            report.notes.append(str(error))
+            return [Result(e, "failed", str(error)) for e in exercises if e.lab == lab_of(path)]
+        return _check_one(path, cells, catalogue, seconds)
+
+    paths = sorted(paths, key=lambda path: (not _has_its_own_name(path), path))
+    found: dict[str, Result] = {}
+    with ThreadPoolExecutor(at_once) as pool:
+        for path, results in zip(paths, pool.map(check, paths), strict=True):
+            for result in results:
+                earlier = found.get(id := result.exercise.id)
+                if not earlier or earlier.status == "untried" != result.status:
+                    found[id], report.notebooks[id] = result, path
+    for exercise in exercises:
+        missing = Result(exercise, "untried", f"There is no notebook for {exercise.lab}.")
+        report.results.append(found.get(exercise.id, missing))
+    report.notes.sort()
+    return report
+
+
+def _has_its_own_name(path: Path) -> bool:
+    original = shipped_notebook("exercises", lab_of(path))
+    return original is not None and original.name == path.name
+
+
+def _check_one(path: Path, cells: list[Cell], catalogue: Catalogue, seconds: float) -> list[Result]:
+    labs = _labs_answered(path, cells, catalogue)
+    exercises = [exercise for exercise in catalogue.chosen if exercise.lab in labs]
+    return judge_saved(path, [cell.code for cell in cells], exercises, catalogue.private, seconds)
+
+
+def _labs_answered(path: Path, cells: list[Cell], catalogue: Catalogue) -> set[str]:
+    """Known by its check calls, which survive renaming; else by its name, or by what it defines."""
+    if any("seam" in cell.metadata.tags for cell in cells):  # a lab has its exercises' file name
+        return set()
+    code, known = "\n".join(cell.code for cell in cells), catalogue.known.values()
+    checked = {id for id, _ in CHECK_CALL.findall(code)}
+    defined = set(re.findall(r"^(?:def|class) (\w+)", code, re.MULTILINE))
+    return (
+        {exercise.lab for exercise in known if exercise.id in checked}
+        or {exercise.lab for exercise in known if exercise.lab == lab_of(path)}
+        or {exercise.lab for exercise in known if exercise.answer in defined}
+    )

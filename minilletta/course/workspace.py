@@ -1,0 +1,91 @@
+"""The learner's own copy of the course. Nothing in it is replaced unless they ask."""
+
+import hashlib
+from itertools import count
+from pathlib import Path
+
+from minilletta.core.errors import MinillettaError
+from minilletta.core.storage import Record, write_atomically
+from minilletta.course.notebooks import lab_of, shipped
+
+START_PAGE = "start.ipynb"
+
+
+class Copied(Record):
+    """A fingerprint of each original when it was copied, which tells an upgrade from an edit."""
+
+    files: dict[str, str]
+
+
+def originals() -> dict[str, Path]:
+    """Every file of the course, by its name in the learner's folder."""
+    files = {START_PAGE: Path(__file__).with_name(START_PAGE)}
+    for folder in ("labs", "exercises"):
+        if not any(shipped(folder).glob("*.ipynb")):
+            raise MinillettaError(f"The course's {folder} are not installed. Reinstall minilletta.")
+        found = [p for p in shipped(folder).iterdir() if p.is_file() and not p.name.startswith(".")]
+        files |= {f"{folder}/{path.name}": path for path in sorted(found)}
+    return files
+
+
+def copy_missing(folder: Path) -> list[str]:
+    if folder.is_file():
+        raise MinillettaError(f"{folder} is a file. Name a folder for the course.")
+    targets = {name: folder / name for name in originals()}
+    missing = [name for name, path in targets.items() if not (path.exists() or path.is_symlink())]
+    _copy(folder, missing)
+    return missing
+
+
+def outdated(folder: Path) -> list[str]:
+    """The files whose originals have changed since they were copied."""
+    files, copied = originals(), _copied(folder).files
+    return [name for name in files if name in copied and copied[name] != _fingerprint(files[name])]
+
+
+def reset(folder: Path, wanted: str) -> tuple[str, Path | None]:
+    """Restore one file. Return its full name, and where the learner's version now is."""
+    if not folder.is_dir():
+        raise MinillettaError(f"There is no course in {folder}. `minilletta lab` makes one.")
+    name, backup = _meant_by(wanted, folder), None
+    if (target := folder / name).exists():
+        beside = folder / "backups" / name
+        places = (beside.with_stem(f"{target.stem}-{n}") for n in count(1))
+        backup = next(place for place in places if not place.exists())
+        write_atomically(backup, target.read_bytes())
+    _copy(folder, [name])
+    return name, backup
+
+
+def _meant_by(wanted: str, folder: Path) -> str:
+    """A lab and its exercises share a file name, which then means whichever of them has changed."""
+    files, asked = originals(), Path(wanted)
+    matches = [
+        name
+        for name, path in files.items()
+        if asked.name in (path.name, path.stem, lab_of(path))
+        and (asked.parent.name in ("", Path(name).parent.name))
+    ]
+    if not matches:
+        raise MinillettaError(f"There is no notebook {wanted!r}. Try: {', '.join(files)}.")
+    changed = [name for name in matches if _fingerprint(folder / name) != _fingerprint(files[name])]
+    if len(changed or matches) > 1:
+        raise MinillettaError(f"{wanted!r} could be {' or '.join(matches)}. Name one in full.")
+    return (changed or matches)[0]
+
+
+def _copy(folder: Path, names: list[str]) -> None:
+    files, copied = originals(), _copied(folder)
+    for name in names:
+        write_atomically(folder / name, files[name].read_bytes())
+        copied.files[name] = _fingerprint(files[name])
+    if names:
+        copied.save(folder / ".copied.json")
+
+
+def _copied(folder: Path) -> Copied:
+    return Copied.load_or_discard(folder / ".copied.json") or Copied(files={})
+
+
+def _fingerprint(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
