@@ -1,0 +1,181 @@
+"""Checks for the exercises of v0.1, the loop."""
+
+from collections.abc import Callable
+from typing import Any
+
+from minilletta.core.conversation import Conversation
+from minilletta.core.errors import ToolError
+from minilletta.core.events import Event
+from minilletta.core.loop import run_turn
+from minilletta.core.messages import Reply, ToolCall
+from minilletta.core.tools import Tool
+from minilletta.core.turn import Turn
+from minilletta.course.exercise import Attempt, Exercise
+from minilletta.course.lab import LabClock, lab_agent, scratch_folder
+from minilletta.models.mock_rules import call
+from minilletta.models.scripted import ScriptedModel
+
+Answer = Callable[..., Any]
+
+GAVE_UP = "I gave up after 3 failed steps."
+RESULTS = {"✓": "The log says Error: 0", "✗": "Error: that did not work."}
+
+
+def check_show_steps(progress_line: Answer) -> None:
+    def attempt(event: Event) -> Attempt:
+        given = f"Event({event.kind!r}, text={event.text!r}, detail={event.detail})"
+        return Attempt(progress_line, event, given=given)
+
+    attempt(Event("step", detail=5)).equals(
+        "step 5",
+        "A step's number is in event.detail.",
+        ("step 6", "The loop already counts from 1, so add nothing."),
+    )
+    attempt(Event("step", detail=1)).equals("step 1", "Take the number from the event itself.")
+    for name in ("write_note", "weather"):
+        asked = ToolCall(name=name, arguments={"text": "成都"})
+        attempt(Event("tool_call", str(asked), asked)).equals(
+            f"calling {name}",
+            "For a call, return 'calling ' and the name of the tool.",
+            (f"calling {asked}", "That is the whole call. Its name alone is event.detail.name."),
+        )
+        attempt(Event("tool_result", "Error: it is empty", asked)).equals(
+            f"{name} failed", "A result that starts with 'Error:' is a failure of event.detail."
+        )
+    read = ToolCall(name="read_note")
+    for event, advice in [
+        (Event("tool_result", "buy milk", read), "A result that is no error gets no line."),
+        (
+            Event("tool_result", "fix the TypeError: bad id", read),
+            "This note only mentions an error. A failed result starts with 'Error:'.",
+        ),
+        (Event("text", "Error: "), "These are the model's words, so look at the kind first."),
+        (Event("warning", "Memory is invalid."), "Any other kind of event gets no line."),
+    ]:
+        attempt(event).equals(None, advice)
+
+
+def check_follow_note(follow: Answer) -> None:
+    def read_note(id: str) -> str:
+        notes = {"note-1": "call Ana; 订机票", "note-2": "fix the KeyError: id"}
+        if id not in notes:
+            raise ToolError(f"there is no {id}.")
+        return notes[id]
+
+    def write_note(text: str) -> str:
+        return f"Saved: {text}"
+
+    def tracing(*replies: Reply, answer: str, stored: str) -> Callable[[str], Attempt]:
+        model = ScriptedModel(*replies, answer)
+        turn = lab_agent("v0.1", model=model, tools=[read_note, write_note]).chat("Make a to-do.")
+        return lambda phrase: Attempt(
+            follow, phrase, turn, stored, given=f"{phrase=}, {stored=}, and this turn:\n{turn!r}"
+        )
+
+    reads = [call("read_note", id=f"note-{n}") for n in (1, 2, 9)]
+    write = call("write_note", text="订机票; fix it; sing")
+    trace = tracing(*reads, write, answer="订机票, then rest.", stored="订机票; fix it; sing")
+    trace("订机票").equals(
+        ["read", "new note", "answer"],
+        "The phrase is part of all three texts. Look in every read, and keep the table's order.",
+    )
+    for phrase, places, advice in [
+        ("Ana", ["read"], "This was read, but neither stored nor said."),
+        ("fix", ["read", "new note"], "Look in every read. Only one that starts 'Error:' failed."),
+        ("sing", ["new note"], "Only results of read_note count as read, not those of write_note."),
+        ("note-9", [], "That read failed, and a call's arguments are not its result."),
+        ("rest", ["answer"], "Judge each place by itself: the model made this one up."),
+    ]:
+        trace(phrase).equals(places, advice)
+    lost = tracing(reads[0], call("write_note", text="call Ana"), answer="Ana is in.", stored="")
+    lost("Ana").equals(
+        ["read", "answer"],
+        "The model asked for a write, but the store has nothing. Only `stored` can tell you that.",
+    )
+
+
+def check_give_up(loop: Answer) -> None:
+    def execute_tool(call: ToolCall, tools: dict[str, Tool]) -> str:
+        return RESULTS[call.arguments["outcome"]]
+
+    def expect(script: str, answer: str, steps: int, advice: str, max_steps: int = 8) -> None:
+        """Each word of `script` is a step, and each mark in it the outcome of one call."""
+        replies = [
+            Reply(tool_calls=[ToolCall(name="work", arguments={"outcome": mark}) for mark in step])
+            for step in script.split()
+        ]
+        conversation = Conversation(scratch_folder(), LabClock())
+        conversation.add("user", "Go.")
+        turn = Turn(conversation, ScriptedModel(*replies, "Done."), "", {}, max_steps=max_steps)
+        story = ", ".join([*script.split(), "then 'Done.'"])
+        given = f"steps whose calls go {story}; {max_steps=}; ✓ returns {RESULTS['✓']!r}"
+        tried = Attempt(loop, turn, execute_tool, given=given)
+        tried.returns(str, repr(answer))
+        wanted, got = f"{answer!r} after {steps} steps", f"{tried.value!r} after {turn.steps} steps"
+        tried.require(got == wanted, advice, wanted, got)
+        _check_record(tried, turn, [RESULTS[mark] for mark in "".join(script.split()[:steps])])
+
+    expect("✓ ✗", "Done.", 3, "Return the text of the first reply that has no tool calls.")
+    expect("✗ ✗ ✗ ✗", GAVE_UP, 3, "Give up, in these words, straight after the third failed step.")
+    expect("✗ ✗ ✓ ✗ ✗", "Done.", 6, "A result that does not start 'Error:' resets the count.")
+    expect("✗✗✗ ✗", "Done.", 3, "Count steps, not calls: three errors in one reply are one step.")
+    expect("✗✓ ✓✗ ✗✓✗ ✓✗ ✓✗", "Done.", 6, "A step has failed only if every one of its calls has.")
+    expect("✓ ✗ ✗✗ ✗✗ ✓", GAVE_UP, 4, "Any three failed steps in a row end the turn.")
+    stopped = "I stopped after 4 steps without finishing."
+    expect("✓ ✓ ✓ ✓ ✓", stopped, 4, "Keep the limit of turn.max_steps.", max_steps=4)
+
+
+def _check_record(tried: Attempt, turn: Turn, results: list[str]) -> None:
+    """What a loop leaves behind matters as much as what it returns."""
+    log = turn.conversation.messages()
+    logged = [message.content for message in log if message.role == "tool"]
+    advice = "Pass every result to turn.add_result, even in the step that ends the turn."
+    tried.require(logged == results, advice, f"these results logged: {results}", str(logged))
+    announced = sum(event.kind == "tool_call" for event in turn.events)
+    advice = "Announce each call with turn.emit, or nobody will see it happen."
+    tried.require(announced == len(results), advice, f"{len(results)} calls", f"{announced} calls")
+    answers = [m.content for m in log if m.role == "assistant" and not m.tool_calls]
+    advice = "Log the answer once: turn.say does so for your own words, ask_model for the model's."
+    tried.require(answers == [tried.value], advice, f"logged: {[tried.value]}", str(answers))
+
+
+EXERCISES = [
+    Exercise(
+        id="show-steps",
+        lab="v0.1",
+        title='Show "step n"',
+        answer="progress_line",
+        check=check_show_steps,
+        hints=(
+            "Write one `if` on event.kind for each row of the table.",
+            "event.detail is a number for a step, and a ToolCall for a call or its result.",
+            "A failure needs two things: the kind 'tool_result', and text.startswith('Error:').",
+        ),
+    ),
+    Exercise(
+        id="follow-note",
+        lab="v0.1",
+        title="Change a note, and follow it",
+        answer="follow",
+        check=check_follow_note,
+        hints=(
+            "Two of the places are one `in` test each. Only the reads need turn.events.",
+            "Keep the events whose kind is 'tool_result'. Only then is detail sure to have a name.",
+            "Of those, keep read_note's that do not start with 'Error:', and test them with any().",
+        ),
+    ),
+    Exercise(
+        id="give-up",
+        lab="v0.1",
+        title="A loop that knows when to give up",
+        answer="run_turn",
+        check=check_give_up,
+        hints=(
+            "Start from the lab's run_turn, and add a counter that lives across steps.",
+            "Collect one step's results in a list, and judge the step after its last call.",
+            "If all() of them start with 'Error:', add one to the counter; if not, set it to 0.",
+        ),
+        off_limits=(run_turn,),
+        is_seam=True,
+    ),
+]
