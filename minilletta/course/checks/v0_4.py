@@ -1,0 +1,175 @@
+"""Checks for the exercises of v0.4, compaction."""
+
+from collections.abc import Callable
+from typing import Any
+
+from minilletta.core.messages import Message, Request, ToolCall
+from minilletta.core.tokens import floor_tokens, message_tokens, tool_tokens
+from minilletta.course.exercise import Attempt, Exercise
+from minilletta.layers.compaction.plan import plan_compaction
+
+Answer = Callable[..., Any]
+
+SPEAKERS: dict[str, dict[str, Any]] = {
+    "user": {"role": "user"},
+    "answer": {"role": "assistant"},
+    "call": {"role": "assistant", "tool_calls": [ToolCall(name="memory_read")]},
+    "result": {"role": "tool"},
+    "summary": {"role": "user", "kind": "summary"},
+    "update": {"role": "user", "kind": "memory_update"},
+}
+
+
+def check_floor(floor_and_room: Answer) -> None:
+    def attempt(system: str, tools: list[str], window: int, said: str = "") -> Attempt:
+        messages = [Message(role="user", content=said)] if said else []
+        schemas = [{"name": name} for name in tools]
+        given = (
+            f"a system prompt of {len(system):,} × {system[0]!r}, the tools {schemas}, "
+            f"messages of {sum(map(message_tokens, messages))} tokens, and a window of {window:,}"
+        )
+        return Attempt(floor_and_room, Request(system, messages, schemas), window, given=given)
+
+    attempt("a" * 800, [], 1_000).equals(
+        (200, 600),
+        "Return a tuple: the floor, then the threshold less the floor.",
+        ((200, 800), "Room ends at the threshold, not at the window."),
+        ((600, 200), "The floor comes first, then the room."),
+    )
+    attempt("a" * 800, ["search", "go"], 1_000).equals(
+        (209, 591),
+        "Estimate each tool's compact_json by itself, and add up the estimates.",
+        ((200, 600), "The tools are sent with every request, so they are part of the floor."),
+    )
+    attempt("a" * 40, [], 500, said="b" * 400).equals(
+        (10, 390), "Messages can be evicted, so they count in neither the floor nor the room."
+    )
+    attempt("好" * 100, [], 200_000).equals(
+        (75, 183_541), "Use estimate_tokens and threshold: neither is a plain fraction."
+    )
+    attempt("a" * 3_400, [], 900).equals(
+        (850, 0), "With the floor above the threshold, the room is 0. It is never negative."
+    )
+
+
+def check_replaced_range(replaced_range: Answer) -> None:
+    def attempt(before: str, after: str) -> Attempt:
+        """Each word is a message's id, with its kind after a colon if it has one."""
+        contexts = [
+            [
+                Message(id=id, role="user", kind=kind or None)
+                for id, _, kind in (word.partition(":") for word in words.split())
+            ]
+            for words in (before, after)
+        ]
+        return Attempt(replaced_range, *contexts, given=f"before: {before}\nafter:  {after}")
+
+    attempt("a b c d e", "s:summary d e f").equals(
+        ("a", "c"),
+        "Return a tuple of two ids: the first message that left, and the last.",
+        (("a", "d"), "The range ends at the last message that left, not at the first that stayed."),
+    )
+    attempt("msg-8 msg-9 msg-10 msg-11 msg-12", "msg-13:summary msg-12").equals(
+        ("msg-8", "msg-11"), "Ids do not sort in the order of time. Keep the order of `before`."
+    )
+    attempt("s:summary d e f g", "t:summary f g").equals(
+        ("d", "e"),
+        "The earlier summary left too, but nobody said it. Skip any message with a kind.",
+    )
+    attempt("a b c u:memory_update d", "s:summary c d").equals(
+        ("a", "b"), "A memory update is dropped, not summarised. Skip any message with a kind."
+    )
+    attempt("p q", "s:summary q").equals(("p", "p"), "One message is both the first and the last.")
+    for before, after in [("a b", "a b c"), ("a u:memory_update b", "a b c")]:
+        attempt(before, after).equals(None, "Nothing that was said has left, so return None.")
+
+
+def check_whole_turns(plan: Answer) -> None:
+    def expect(layout: str, room: int, summary_tokens: int, cut: int, advice: str) -> None:
+        """Each word of `layout` is a message, and its size after a colon."""
+        words = [word.split(":") for word in layout.split()]
+        messages = [Message(id=f"msg-{n}", **SPEAKERS[who]) for n, (who, _) in enumerate(words)]
+        sizes = {m.id: int(size) for m, (_, size) in zip(messages, words, strict=True)}
+        given = f"messages and sizes: {layout}\nroom={room}, summary_tokens={summary_tokens}"
+        tried = Attempt(plan, messages, lambda m: sizes[m.id], room, summary_tokens, given=given)
+        expected = " ".join(layout.split()[:cut]) or "[]"
+        evicted = tried.returns(list, expected)
+        tried.require(
+            evicted == messages[: len(evicted)],
+            "Return the messages to evict, oldest first, and not those to keep.",
+            expected,
+            "a list that is not the start of `messages`",
+        )
+        actual = " ".join(layout.split()[: len(evicted)]) or "[]"
+        tried.require(len(evicted) == cut, advice, expected, actual)
+
+    chat = "user:50 answer:10 user:10 answer:10 user:10 answer:10 user:10"
+    expect(chat, 110, 5, 2, "One turn is enough here. Evict as few whole turns as will do.")
+    expect(chat, 80, 5, 4, "Cut just before a user's message, and leave at most half of the room.")
+    expect(chat, 100, 5, 2, "A tail of exactly half of the room is small enough.")
+    expect(chat, 100, 60, 4, "The tail and the summary must fit in the room together.")
+    expect(chat, 900, 5, 2, "Evict at least one turn: someone may have asked for a compaction.")
+    expect(
+        "summary:9 user:9 call:60 result:9 answer:9 user:9 call:9 result:9",
+        100,
+        5,
+        5,
+        "A turn runs up to the next user's message, with all its calls and results.",
+    )
+    expect(
+        "user:60 answer:9 summary:9 answer:9 user:9",
+        100,
+        5,
+        4,
+        "A summary has the role 'user' but starts no turn. Ask `is_from_user`.",
+    )
+    expect(
+        "user:9 answer:9 user:70 call:9 result:9",
+        100,
+        5,
+        0,
+        "The last turn always stays. It is too large here, so return [] for the fallback.",
+    )
+
+
+EXERCISES = [
+    Exercise(
+        id="floor",
+        lab="v0.4",
+        title="Find the floor",
+        answer="floor_and_room",
+        check=check_floor,
+        hints=(
+            "A request has three parts. Which of them can compaction never evict?",
+            "request.tools is a list of schemas. Each costs estimate_tokens(compact_json(schema)).",
+            "The room is threshold(window) less the floor; max(0, ...) stops it going negative.",
+        ),
+        off_limits=(floor_tokens, tool_tokens),
+    ),
+    Exercise(
+        id="replaced-range",
+        lab="v0.4",
+        title="What did that summary replace?",
+        answer="replaced_range",
+        check=check_replaced_range,
+        hints=(
+            "Start from the set of ids in `after`. What is in `before` and not in that set?",
+            "Keep only the messages whose kind is None, in the order in which `before` has them.",
+            "If that list is empty return None; otherwise take its two ends.",
+        ),
+    ),
+    Exercise(
+        id="whole-turns",
+        lab="v0.4",
+        title="Evict whole turns",
+        answer="plan_compaction",
+        check=check_whole_turns,
+        hints=(
+            "The only places to cut are the positions, above 0, of messages from the user.",
+            "Try those positions from the left, and return at the first whose tail passes.",
+            "At position n the tail is sum(map(size, messages[n:])), and messages[:n] is evicted.",
+        ),
+        off_limits=(plan_compaction,),
+        is_seam=True,
+    ),
+]

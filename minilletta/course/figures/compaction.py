@@ -1,0 +1,57 @@
+"""Pictures for v0.4: what fills each request, where a cut falls, and what is left in context."""
+
+from collections.abc import Sequence
+
+from minilletta.core.conversation import Conversation
+from minilletta.core.messages import Message
+from minilletta.core.tokens import floor_tokens, message_tokens
+from minilletta.core.turn import Turn
+from minilletta.course.views import Tone, View, badge, bars, box, card, columns, stack, text
+from minilletta.layers.compaction.plan import threshold
+
+PARTS: dict[str, Tone] = {"prompt and tools": "purple", "summary": "amber", "messages": "blue"}
+
+
+def token_chart(turns: Sequence[Turn], window: int) -> View:
+    """A bar for each turn's last request, in tokens as the mock counts them."""
+    rows = []
+    for number, turn in enumerate(turns, start=1):
+        request = turn.requests[-1]
+        summary = sum(message_tokens(m) for m in request.messages if m.kind == "summary")
+        others = sum(message_tokens(m) for m in request.messages if m.kind != "summary")
+        marks = "".join(event.mark for event in turn.events if event.kind == "compaction")
+        rows.append((f"turn {number} {marks}", [floor_tokens(request), summary, others]))
+    return bars(rows, PARTS, lines={"threshold": threshold(window), "window": window})
+
+
+def cut_view(messages: Sequence[Message], evicted: Sequence[Message]) -> View:
+    """The messages that a plan evicts, beside those that it keeps."""
+
+    def line(message: Message) -> View:
+        calls = "".join(f"⚙ {call.name}(…)" for call in message.tool_calls or [])
+        return text(f"{message.role}: {message.content}{calls}")
+
+    kept = [message for message in messages if message not in evicted]
+    return columns(
+        card("evicted", *map(line, evicted), tone="grey"),
+        card("kept", *map(line, kept), tone="blue"),
+    )
+
+
+def log_and_context(conversation: Conversation) -> View:
+    """The ids in the log and the ids in the context, each in its own order."""
+    log, context = conversation.messages(), conversation.context()
+
+    def chip(message: Message) -> View:
+        tone: Tone = "amber" if message.kind == "summary" else "blue"
+        return badge(message.id, tone if message in context else "grey")
+
+    def chips(messages: list[Message]) -> View:
+        spaced = (box("margin:2px 4px 2px 0", chip(message)) for message in messages)
+        return box("display:flex;flex-wrap:wrap", *spaced)
+
+    summaries = sum(message.kind == "summary" for message in log)
+    return stack(
+        card(f"the log: {len(log)} messages, {summaries} of them summaries", chips(log)),
+        card(f"the context: {len(context)} ids", chips(context), tone="blue"),
+    )
