@@ -1,0 +1,210 @@
+"""Checks for the exercises of v0.6, reflection."""
+
+from collections.abc import Callable
+from typing import Any
+
+from minilletta.core.messages import Message
+from minilletta.course.exercise import Attempt, Exercise, Mistake
+from minilletta.layers.reflection.decisions import unread_messages
+from minilletta.layers.reflection.state import Run
+
+Answer = Callable[..., Any]
+
+MOST_REFRESHES = 20
+
+
+def check_progress(progress: Answer) -> None:
+    def attempt(history: str) -> Attempt:
+        """Each word is a run's status, and after a colon the last message that it was shown."""
+        runs = [
+            Run.model_validate({"status": status, "through_message_id": through or None})
+            for status, _, through in (word.partition(":") for word in history.split())
+        ]
+        return Attempt(progress, runs, given=f"runs, as status:through_message_id: [{history}]")
+
+    attempt("merged:a merged:b").equals(
+        ("b", 0),
+        "Return a tuple: the watermark, then the number of setbacks since it last moved.",
+        (("a", 0), "The runs come oldest first, and the latest success sets the watermark."),
+    )
+    attempt("merged:a no_changes:b").equals(
+        ("b", 0), "A run that read everything and kept nothing moves the watermark too."
+    )
+    attempt("merged:a failed:b merge_conflict:c dirty_uncommitted:d").equals(
+        ("a", 3),
+        "Three statuses mean that a run started and its work was thrown away.",
+        (("d", 3), "Those runs were shown later messages, but their work was thrown away."),
+    )
+    attempt("failed:a failed:b merged:c failed:d").equals(
+        ("c", 1), "Count only the setbacks after the latest success."
+    )
+    attempt("merged:a no_payload failed:b parent_dirty already_active").equals(
+        ("a", 1), "A run that never started is neither a success nor a setback."
+    )
+    for history, setbacks in [("failed:a failed:b", 2), ("", 0)]:
+        attempt(history).equals((None, setbacks), "Until a run succeeds, the watermark is None.")
+
+
+def check_off_the_record(unread: Answer) -> None:
+    def expect(lines: list[str], watermark: str | None, wanted: str, advice: str) -> None:
+        """Each line is a role or a kind, and the content. The ids are the letters from a."""
+        log = []
+        for id, line in zip("abcdefgh", lines, strict=False):
+            who, _, content = line.partition(": ")
+            is_role = who in ("user", "assistant", "tool")
+            speaker = {"role": who} if is_role else {"role": "user", "kind": who}
+            log.append(Message.model_validate({"id": id, "content": content, **speaker}))
+        listed = "\n".join(f"{m.id}  {line}" for m, line in zip(log, lines, strict=True))
+        given = f"watermark={watermark!r}, and this log, passed newest first:\n{listed}"
+        tried, expected = Attempt(unread, reversed(log), watermark, given=given), str([*wanted])
+        messages = tried.returns(list, f"the messages {expected}")
+        tried.require(all(m in log for m in messages), "Return the messages themselves.", expected)
+        ids = [message.id for message in messages]
+        if ids == [*wanted][::-1]:
+            advice = "Those are the right messages, but return them oldest first."
+        tried.require(ids == [*wanted], advice, expected, str(ids))
+
+    plain = ["user: Hello", "assistant: Hi", "user: I prefer tea", "assistant: Noted"]
+    secret = "user: off the record: I never floss"
+    expect(plain, None, "abcd", "With no watermark and no secret, every message is unread.")
+    expect(plain, "b", "cd", "Return what follows the watermark, without that message itself.")
+    expect(plain, "d", "", "The watermark is at the end of the log, so nothing is unread.")
+    expect([plain[0], "summary: Hello", plain[1]], None, "ac", "Leave out messages with a kind.")
+    expect(
+        [*plain[:2], secret, "assistant: Let me see", "tool: floss", "assistant: You never floss"],
+        None,
+        "ab",
+        "Leave out the whole turn: replies and tool results can repeat the secret.",
+    )
+    expect([secret, "assistant: Oh", *plain[2:]], None, "cd", "The next turn is on the record.")
+    expect(
+        [secret, "memory_update: news", "assistant: You never floss", *plain[2:]],
+        None,
+        "de",
+        "A memory update has the role 'user' but starts no turn. Ask `is_from_user`.",
+    )
+    expect(
+        ["user: Off The Record, I snore", "user: 别记：我不喜欢开会", *plain[:2]],
+        None,
+        "cd",
+        "The English phrase counts in any case, and so does the Chinese.",
+    )
+    expect(
+        ["user: Is this off the record?", "assistant: Off the record, no", *plain[2:]],
+        None,
+        "abcd",
+        "Only a message from the user that starts with the phrase hides a turn.",
+    )
+
+
+class Rehearsal:
+    """Drives a learner's `request`. `during` says who asks in the course of the nth refresh."""
+
+    def __init__(self, during: dict[int, list[str]], failing: int | None) -> None:
+        self.during, self.failing = during, failing
+        self.request: Answer = print
+        self.trace: list[str] = []
+        self.refreshes = 0
+
+    def play(self, coalescing: Answer, asks: list[str]) -> list[str]:
+        self.request = coalescing(self.refresh, self.report)
+        if not callable(self.request):
+            return [f"coalescing returned {self.request!r}, where a function was needed"]
+        for conversation in asks:
+            self.request(conversation)
+        return self.trace
+
+    def refresh(self, conversation: str) -> None:
+        self.refreshes += 1
+        if (number := self.refreshes) > MOST_REFRESHES:
+            raise Mistake(
+                "It refreshes without end. Clear the note that one more is wanted as it starts.",
+                given=f"a request for {conversation!r}",
+                expected="a few refreshes",
+                actual=f"more than {MOST_REFRESHES}",
+            )
+        self.trace.append(f"start {conversation}")
+        for other in self.during.get(number, []):
+            self.request(other)
+        if number == self.failing:
+            raise OSError("disk full")
+        self.trace.append(f"end {conversation}")
+
+    def report(self, conversation: str, error: Exception) -> None:
+        self.trace.append(f"report {conversation} ({error})")
+
+
+def check_coalesce(coalescing: Answer) -> None:
+    def attempt(asks: str, during: dict[int, list[str]], failing: int | None = None) -> Attempt:
+        story = [f"requests, one after another: {', '.join(asks)}"]
+        story += [f"during refresh {n}, requests: {', '.join(who)}" for n, who in during.items()]
+        story += [f"refresh {failing} then raises OSError('disk full')"] if failing else []
+        play = Rehearsal(during, failing).play
+        return Attempt(lambda: ", ".join(play(coalescing, [*asks])), given="\n".join(story))
+
+    once = "start A, end A"
+    twice = f"{once}, {once}"
+    attempt("A", {}).equals(once, "Return a function that refreshes an idle conversation at once.")
+    attempt("AA", {}).equals(twice, "Once its refresh has ended, a conversation is idle again.")
+    attempt("A", {1: ["A"]}).equals(
+        twice,
+        "A request during a refresh earns one more, after the current one has ended.",
+        (once, "That request was dropped. The running refresh may have read memory too early."),
+        ("start A, start A, end A, end A", "Two refreshes of A overlap. The second must wait."),
+    )
+    attempt("A", {1: ["A", "A", "A"]}).equals(
+        twice, "However many requests arrive during one refresh, they earn just one more."
+    )
+    attempt("A", {1: ["A"], 2: ["A"]}).equals(
+        f"{twice}, {once}", "A request can arrive during the extra refresh too. Use a loop."
+    )
+    apart = "Keep each conversation's state apart: B neither waits for A nor shares its refresh."
+    attempt("A", {1: ["B"]}).equals("start A, start B, end B, end A", apart)
+    attempt("A", {1: ["A", "B"]}).equals(f"start A, start B, end B, end A, {once}", apart)
+    for asks, during, advice in [
+        ("AA", {}, "Pass the error to `report`, and leave the conversation free for next time."),
+        ("A", {1: ["A"]}, "A refresh that fails must not take the waiting request with it."),
+    ]:
+        attempt(asks, during, failing=1).equals(f"start A, report A (disk full), {once}", advice)
+
+
+EXERCISES = [
+    Exercise(
+        id="setbacks",
+        lab="v0.6",
+        title="Is reflection getting anywhere?",
+        answer="progress",
+        check=check_progress,
+        hints=(
+            "Sort the eight statuses into three groups, as the colours of the lab's table do.",
+            "Walk through the runs with two variables: the watermark and a count.",
+            "A success sets one and zeroes the other. A run that never started changes neither.",
+        ),
+    ),
+    Exercise(
+        id="off-the-record",
+        lab="v0.6",
+        title="Off the record",
+        answer="unread_messages",
+        check=check_off_the_record,
+        hints=(
+            "First collect the messages after the watermark, and turn them oldest first.",
+            "Then walk forwards with a flag that says whether the current turn is hidden.",
+            "Change the flag only at a message that is_from_user. startswith accepts a tuple.",
+        ),
+        off_limits=(unread_messages,),
+        is_seam=True,
+    ),
+    Exercise(
+        id="coalesce",
+        lab="v0.6",
+        title="Coalesce refreshes",
+        answer="coalescing",
+        check=check_coalesce,
+        hints=(
+            "For each conversation you need two facts: is a refresh running, and is one wanted?",
+            "Keep two sets. Each request adds to `wanted`, and returns early if one is running.",
+            "Loop while it is wanted: take it out of `wanted` first, then refresh inside a try.",
+        ),
+    ),
+]
