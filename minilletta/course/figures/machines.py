@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from minilletta.agent import Agent
-from minilletta.course.views import Tone, View, badge, box, card, columns, note, stack, text
+from minilletta.course.views import Tone, View, badge, box, card, colour, columns, note, stack, text
 from minilletta.layers.git_memory.files import split
-from minilletta.layers.git_memory.history import History
+from minilletta.layers.git_memory.history import Commit, History
 from minilletta.layers.sync import Sync
 
 TONES: dict[str, Tone] = {"clean": "green", "pushed": "green", "dirty": "amber", "skipped": "grey"}
@@ -22,12 +22,11 @@ def machines(laptop: Agent, desktop: Agent) -> View:
 
     def contents(place: History) -> View:
         commits = logs[place][:COMMITS_SHOWN]
-        lines = [f"{commit.sha[:7]} {commit.subject}" for commit in commits]
-        marked = [commit.sha[:7] for commit in commits if commit.sha not in everywhere]
+        lines = [_commit_line(commit, commit.sha not in everywhere) for commit in commits]
         facts = split(place.files().get("human.md", ""))[1] or "(nothing yet)"
         return stack(
             box("", note("human.md"), text(facts)),
-            box("", note("newest commits"), text("\n".join(lines), marked)),
+            box("", note("newest commits"), *lines),
         )
 
     def machine(name: str, agent: Agent) -> View:
@@ -36,9 +35,16 @@ def machines(laptop: Agent, desktop: Agent) -> View:
         title = box("", f"{name} ", badge(label, TONES.get(status, "red")))
         return card(title, contents(agent.memory), tone="blue")
 
-    middle = contents(remote) if is_there else note("out of reach")
+    middle = contents(remote) if is_there else note("nothing here yet")
     return columns(
         machine("laptop", laptop),
         card("remote", middle, tone="purple", dim=not is_there),
         machine("desktop", desktop),
     )
+
+
+def _commit_line(commit: Commit, is_marked: bool) -> View:
+    style = "font-size:12px;white-space:nowrap;overflow:hidden;text-overflow:ellipsis"
+    mark = f";background-color:{colour('amber', 0.4)}" if is_marked else ""
+    sha = box("font-family:monospace", commit.sha[:7], tag="span")
+    return box(style + mark, sha, f" {commit.subject}")

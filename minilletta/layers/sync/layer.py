@@ -6,6 +6,7 @@ from typing import get_args
 from minilletta.core.errors import MinillettaError
 from minilletta.core.host import Host
 from minilletta.core.layer import Layer
+from minilletta.core.seams import is_from_seam
 from minilletta.core.storage import locked
 from minilletta.core.turn import Turn
 from minilletta.layers.git_memory import GitMemory
@@ -118,6 +119,8 @@ class Sync(Layer):
             reason = str(error).removeprefix("not saved. ")
             return Result(status="conflict", detail=f"the remote's memory was refused. {reason}")
         except (GitError, OSError) as error:
+            if is_from_seam(error):
+                raise
             raise Unreachable(str(error)) from error
 
     def _level_with(self, remote: Remote, keep: Keep | None) -> Result:
