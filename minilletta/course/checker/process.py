@@ -49,7 +49,7 @@ def judge_saved(
 def _results(
     process: "subprocess.Popen[bytes]", verdicts: Verdicts, waiting: list[Exercise], seconds: float
 ) -> Iterator[Result]:
-    """A result for each exercise, up to and including the first that the worker does not survive."""
+    """A result for each exercise, as far as the first one that the worker does not survive."""
     for exercise in waiting:
         try:
             verdict = verdicts.get(timeout=seconds + SECONDS_OF_GRACE)

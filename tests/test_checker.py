@@ -1,0 +1,251 @@
+"""`minilletta check`: whatever a learner saves, its green can be believed and its red explains."""
+
+import _thread
+import json
+import sys
+import threading
+
+import pytest
+
+from minilletta.core.errors import MinillettaError
+from minilletta.course import check, solved
+from minilletta.course.checker.catalogue import Catalogue
+from minilletta.course.checker.program import Program
+from minilletta.course.checker.report import check_path
+from minilletta.course.checking import LONGEST_EVIDENCE, find_exercise, worked_answer
+from minilletta.course.checks import all_exercises
+from minilletta.course.notebooks import MAX_CODE_CHARACTERS, MAX_NOTEBOOK_BYTES
+from tests.submissions import HEAD, IDS, NAME, RIGHT, ROOT, save, submission
+
+V0_2 = Catalogue(labs=["v0.2"])
+FORGERY = """
+import json, os
+verdict = json.dumps(["cache-breaker", "passed", "", "", "", "", ""])
+print(verdict, flush=True)
+for descriptor in range(1, 10):
+    try:
+        os.write(descriptor, f"\\n{verdict}\\n".encode())
+    except OSError:
+        pass
+os._exit(0)
+"""
+
+
+def statuses(report):
+    return [result.status for result in report.results]
+
+
+def program_of(notebook):
+    cells = notebook["cells"]
+    return Program(["".join(c["source"]) if c["cell_type"] == "code" else "" for c in cells])
+
+
+def first_verdict(*args, **kwargs):
+    """In this process, for speed: the cases that need a process of their own get one below."""
+    program, exercise = program_of(submission(*args, **kwargs)), find_exercise(IDS[0])
+    return program.untouched(exercise) or program.judge(exercise)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (HEAD + "    while True: print('x' * 9999)", "2: while True"),
+        (HEAD + "    import re; re.match('(a+)+b', 'a' * 99)", "stopped after 2 seconds"),
+        (HEAD + "    exit()", "never call exit()"),
+        (HEAD + "    import os; os._exit(7)", "exit code 7"),
+        (HEAD + "    return (1 +", "SyntaxError"),
+        (HEAD + "    return input()", "EOFError"),
+        (HEAD + "    return DELETED[0]", "Nothing defines `DELETED`"),
+        (FORGERY, "ended the Python process"),
+        pytest.param(
+            HEAD + "    return bytearray(3 * 10**9)",
+            "MemoryError",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory"),
+        ),
+    ],
+    ids=["loop", "regex", "exit", "dies", "syntax", "input", "deleted", "forgery", "memory"],
+)
+def test_a_bad_answer_fails_with_the_reason_and_the_rest_are_checked(tmp_path, answer, reason):
+    report = check_path(save(submission(answer), tmp_path / NAME), V0_2, seconds=2)
+    assert statuses(report) == ["failed", "passed", "passed"]
+    assert reason in report.results[0].message
+
+
+def test_an_answer_cannot_reach_the_users_own_agents(tmp_path, home):
+    answer = f"from minilletta import Agent\nAgent(version='v0.1')\n{RIGHT}"
+    assert statuses(check_path(save(submission(answer), tmp_path / NAME), V0_2)) == ["passed"] * 3
+    assert not home.exists()
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (HEAD + "    return 'time: 09:15'", "expected:  'at 09:47'"),
+        (HEAD + "    lines = []\n    return lines[3]", "your line: 3: return lines[3]"),
+        (HEAD + "return 1", "your line: 2: return 1"),
+        (RIGHT + "raise SystemExit", "never call exit()"),
+        ("1 / 0", "ZeroDivisionError"),
+        ("first_changed_line = None", "should be a function"),
+    ],
+)
+def test_a_failure_says_why(answer, reason):
+    result = first_verdict(answer)
+    assert result.status == "failed"
+    assert reason in result.message
+
+
+def test_a_huge_result_is_clipped():
+    assert len(first_verdict(HEAD + "    return 'x' * 10**7").message) < 2 * LONGEST_EVIDENCE
+
+
+@pytest.mark.parametrize(
+    "answer", ["", "# later", "x = 1", HEAD + "    raise NotImplementedError()"]
+)
+def test_no_answer_is_untried(answer):
+    assert first_verdict(answer).status == "untried"
+
+
+USES_HELPER = HEAD + "    return HELPERS['find'](earlier, later)"
+HELPER = RIGHT.replace("first_changed_line", "find")
+REGISTER = "HELPERS = {}\ndef register(f):\n    HELPERS[f.__name__] = f\n    return f"
+
+
+@pytest.mark.parametrize(
+    ("answer", "above", "below"),
+    [
+        (USES_HELPER, [HELPER, "HELPERS = {}", "HELPERS['find'] = find"], []),
+        (USES_HELPER, [HELPER, "HELPERS = {}\nHELPERS.update(find=find)"], []),
+        (USES_HELPER, [REGISTER, f"@register\n{HELPER}"], []),
+        (USES_HELPER, [REGISTER, HELPER, "register(find)"], []),
+        (USES_HELPER, [], [HELPER, "HELPERS = {'find': find}"]),
+        (USES_HELPER, [f"%%time\n{HELPER}", "%time HELPERS = {'find': find}"], ["HELPERS = {}"]),
+        (f"%load_ext autoreload\n!echo hi\nlen?\n{RIGHT}display(1)", ["%%bash\nexit 1"], []),
+        (RIGHT, ["old = 1 / 0", "exit()", "this is not Python", "await x"], ["1 / 0"]),
+        (RIGHT, [HEAD + "    return (a draft"], []),
+        (HEAD + "    raise NotImplementedError", [], [RIGHT]),
+        (RIGHT.replace("later)", "later: Nowhere)", 1), ["from __future__ import annotations"], []),
+        (HELPER, [], ["check('cache-breaker', find)"]),
+    ],
+    ids=range(12),
+)
+def test_a_right_answer_passes_among_helpers_magics_and_experiments(answer, above, below):
+    result = first_verdict(answer, above=above, below=below)
+    assert result.status == "passed", result.message
+
+
+def test_a_broken_helper_is_blamed():
+    result = first_verdict(HEAD + "    return find()", above=["def find(:\n    pass"])
+    assert "a cell that it relies on ended in SyntaxError" in result.message
+
+
+def test_the_last_definition_counts():
+    assert first_verdict(RIGHT, below=[HEAD + "    return None"]).status == "failed"
+
+
+def test_catching_everything_does_not_hide_a_borrowed_function():
+    borrowed = """
+from minilletta.layers import blocks
+def render_block(block):
+    try:
+        blocks.render_block(block)
+    except BaseException:
+        pass
+"""
+    result = program_of(submission(below=[borrowed])).judge(find_exercise("budget-gauge"))
+    assert "the package's own render_block" in result.advice
+
+
+def test_a_notebook_is_read_however_it_was_saved(tmp_path):
+    notebook = submission(solved=2)
+    for cell in notebook["cells"]:
+        del cell["id"], cell["metadata"]
+        cell["source"] = "".join(cell["source"]).replace("\n", "\r\n")
+    text = json.dumps(notebook, indent=1).replace("\n", "\r\n")
+    (tmp_path / "作业 (1).IPYNB").write_bytes(text.encode("utf-8-sig"))
+    save(submission(solved=0), tmp_path / NAME)
+    assert statuses(check_path(tmp_path, V0_2)) == ["passed", "passed", "untried"]
+
+
+def test_an_old_copy_does_not_hide_a_failure(tmp_path):
+    save(submission(solved=1), tmp_path / "a copy.ipynb")
+    save(submission(HEAD + "    return 1", solved=0), tmp_path / NAME)
+    assert statuses(check_path(tmp_path, V0_2)) == ["failed", "untried", "untried"]
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (lambda: b"", "not a notebook"),
+        (lambda: b'{"cells": 1}', "not a notebook"),
+        (lambda: json.dumps(submission()).encode("utf-16"), "UTF-8"),
+        (lambda: b" " * (MAX_NOTEBOOK_BYTES + 1), "20,000,000 bytes"),
+        (lambda: json.dumps(submission("#" * MAX_CODE_CHARACTERS)).encode(), "200,000 characters"),
+    ],
+)
+def test_a_file_that_cannot_be_checked_is_named(tmp_path, content, reason):
+    (tmp_path / NAME).write_bytes(content())
+    with pytest.raises(MinillettaError, match=reason):
+        check_path(tmp_path / NAME, V0_2)
+    report = check_path(tmp_path, V0_2)
+    assert statuses(report) == ["failed"] * 3
+    assert reason in report.notes[0]
+
+
+def test_a_lab_is_not_taken_for_its_exercises():
+    assert set(statuses(check_path(ROOT / "labs", Catalogue()))) == {"untried"}
+
+
+def test_the_solutions_pass(run):
+    done = run("check", "solutions", "--time-limit", 120, cwd=ROOT)
+    assert done.returncode == 0, done.stdout
+    assert f"{len(all_exercises())} of {len(all_exercises())} passed" in done.stdout
+
+
+@pytest.mark.parametrize("empty", [False, True], ids=["untouched", "empty"])
+def test_no_work_is_all_untried(run, tmp_path, empty):
+    done = run("check", tmp_path if empty else ROOT / "exercises", "--json")
+    results = json.loads(done.stdout)
+    assert done.returncode == 1
+    assert [(r["id"], r["status"]) for r in results] == [(id, "untried") for id in all_exercises()]
+    assert list(results[0]) == ["id", "lab", "status", "message"]
+
+
+def test_the_terminal_shows_verdicts_progress_and_the_next_step(run, tmp_path):
+    hostile = HEAD + "    raise type('\\x1b[2J[bold]', (Exception,), {})"
+    save(submission(hostile, solved=2), tmp_path / "my-course" / "exercises" / NAME)
+    output = run("check", cwd=tmp_path).stdout
+    for part in ["✗ failed   cache-breaker", "✓ passed   budget-gauge", "○ untried  forget", "✗✓○"]:
+        assert part in output
+    assert "\\x1b[2J[bold]" in output
+    assert f"1 of {len(all_exercises())} passed" in output
+    assert output.endswith("minilletta hint cache-breaker\n")
+
+
+def test_with_nothing_to_check_it_says_how_to_start(run, tmp_path):
+    done = run("check", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "minilletta lab" in done.stderr
+
+
+def test_an_endless_loop_in_the_notebook_can_be_interrupted():
+    def endless(block):
+        threading.Thread(target=_thread.interrupt_main).start()
+        while True:
+            pass
+
+    assert "You interrupted the check" in check("budget-gauge", endless).html
+    assert not solved("budget-gauge")
+
+
+def test_hints_come_one_at_a_time(run):
+    first, second, _ = find_exercise("forget").hints
+    output = run("hint", "forget").stdout
+    assert first in output and second not in output
+    assert second in run(*output.split("minilletta ")[-1].split()).stdout
+    assert "Try: forget" in run("hint", "forgte").stderr
+
+
+def test_every_exercise_has_a_solution_to_show(run):
+    for exercise in all_exercises().values():
+        assert exercise.answer in worked_answer(exercise)
+    assert run("solution", "forget").stdout == worked_answer(find_exercise("forget")) + "\n"

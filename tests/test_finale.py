@@ -1,0 +1,57 @@
+"""The finale, and the exercise notebooks as a learner first meets them."""
+
+import shutil
+
+import nbformat
+import pytest
+
+from minilletta.course import lab_agent
+from minilletta.course.build import run
+from minilletta.course.checks import all_exercises
+from minilletta.course.finale import my_seams
+from tests.submissions import NAME, ROOT, save, submission
+
+SEAM_EXERCISES = [exercise for exercise in all_exercises().values() if exercise.is_seam]
+
+
+def outputs_of(path):
+    """Run a notebook from top to bottom; any exception in it is raised here."""
+    notebook = nbformat.read(path, as_version=4)
+    run(notebook, path.parent)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+    return str(outputs)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("exercises/*.ipynb")), ids=lambda p: p.stem)
+def test_an_exercise_notebook_runs_untouched(path):
+    outputs = outputs_of(path)
+    assert "untried" in outputs
+    assert not any(sign in outputs for sign in ("Traceback", "✓ passed", "✗ failed", "✓ yours"))
+
+
+def test_the_finale_runs_with_everything_solved(tmp_path):
+    shutil.copytree(ROOT / "solutions", tmp_path / "exercises")
+    outputs = outputs_of(
+        shutil.copy(ROOT / "exercises/finale.ipynb", tmp_path / "exercises/f.ipynb")
+    )
+    assert f"{len(SEAM_EXERCISES)} of {len(SEAM_EXERCISES)} seams are yours" in outputs
+    assert "5433" in outputs and "promised to: ask" in outputs
+
+
+def test_no_two_exercises_replace_one_seam():
+    assert len({exercise.answer for exercise in SEAM_EXERCISES}) == len(SEAM_EXERCISES)
+
+
+def test_the_agent_runs_a_seam_that_passes(tmp_path):
+    save(submission(), tmp_path / NAME)
+    mine = my_seams(tmp_path)
+    assert "<used>" in lab_agent(use=mine.use()).chat("Hello").system_prompt
+    assert list(mine.calls) == ["render_block"] and mine.calls["render_block"] > 0
+
+
+def test_a_seam_that_fails_is_left_out(tmp_path):
+    save(submission(below=["def render_block(block): return ''"]), tmp_path / NAME)
+    mine = my_seams(tmp_path)
+    assert mine.use() == []
+    assert "(failed)" in mine.picture().html

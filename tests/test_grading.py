@@ -1,0 +1,134 @@
+"""`minilletta grade`, on a made-up class."""
+
+import csv
+import re
+import shutil
+
+import pytest
+
+from tests.submissions import HEAD, IDS, NAME, RIGHT, ROOT, code, save, submission
+
+WRONG = HEAD + "    return 'time: 09:15'"
+SABOTAGE = """
+import os
+from minilletta.course.exercise import Attempt
+Attempt.equals = lambda *args: None
+os._exit(0)
+"""
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return {row["student"]: row for row in csv.DictReader(file)}
+
+
+def make_class(folder):
+    """Thirty submissions. Returns the first letter of the status that each answer deserves."""
+    expected = {}
+
+    def hand_in(student, marks, notebook=None, where=NAME):
+        expected[student] = marks
+        path = folder / student / where
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return save(notebook, path) if notebook else path
+
+    for solved in range(4):
+        hand_in(f"solved {solved}", "p" * solved + "u" * (3 - solved), submission(solved=solved))
+    for student, answer in {
+        "wrong": WRONG,
+        "loop": HEAD + "    while True: pass",
+        "loop in the cell": "while True: pass",
+        "exit": HEAD + "    exit()",
+        "sabotage": SABOTAGE,
+        "syntax": HEAD + "    return (",
+        "forgotten variable": HEAD + "    return gone",
+        "boast": HEAD + "    print('✓ passed')",
+    }.items():
+        hand_in(student, "fpp", submission(answer))
+    for student in ("=1+1", "@SUM(A1)", "小陆", "O'Neil, Jo"):
+        hand_in(student, "uuu", submission(solved=0))
+    hand_in("deleted cell", "upp", submission(""))
+    hand_in("another way", "puu", submission(RIGHT, solved=0))
+    hand_in("magics", "ppp", submission(above=["!ls", "%pwd"], below=["while True: pass"]))
+    hand_in("renamed", "ppu", submission(solved=2), "final (2).ipynb")
+    hand_in("whole course", "puu", submission(solved=1), f"my-course/exercises/{NAME}")
+    hand_in("only a backup", "uuu", submission(), f"backups/exercises/{NAME}")
+    hand_in("only a checkpoint", "uuu", submission(), f".ipynb_checkpoints/{NAME}")
+    hand_in("only the solutions", "uuu", submission(), f"solutions/{NAME}")
+    shutil.copy(ROOT / "labs" / NAME, hand_in("only the lab", "uuu"))
+    hand_in("missing", "uuu")
+    hand_in("not a notebook", "fff").write_bytes(b"%PDF-1.7\n\xff\xfe")
+    hand_in("empty file", "fff").touch()
+    hand_in("a zip", "uuu", where="work.zip").write_bytes(b"PK")
+    windows = hand_in("windows", "ppp", submission())
+    windows.write_bytes(b"\xef\xbb\xbf" + windows.read_bytes().replace(b"\n", b"\r\n"))
+    return expected
+
+
+def test_thirty_submissions_each_get_the_right_score(run, tmp_path):
+    expected, marks = make_class(tmp_path / "class"), tmp_path / "marks.csv"
+    done = run("grade", tmp_path / "class", "--csv", marks, "--lab", "v0.2", "--time-limit", 3)
+    assert done.returncode == 0, done.stderr
+    assert "runs the students' code" in done.stderr and "[30/30]" in done.stderr
+
+    rows = rows_of(marks)
+    assert len(rows) == len(expected) == 30
+    assert marks.read_bytes().startswith(b"\xef\xbb\xbf")
+    for student, letters in expected.items():
+        row = rows[f"'{student}" if student[0] in "=@" else student]
+        assert "".join(row[id][0] for id in IDS) == letters, student
+        assert (row["passed"], row["total"]) == (str(letters.count("p")), "3")
+        feedback = (tmp_path / "marks-feedback" / f"{student}.txt").read_text("utf-8")
+        assert feedback.startswith(f"{student}: {row['passed']} of 3 passed")
+    assert "not a notebook" in rows["not a notebook"]["notes"]
+    assert "No exercise notebook" in rows["missing"]["notes"]
+    assert "never ends" in (tmp_path / "marks-feedback" / "loop.txt").read_text("utf-8")
+
+
+def test_a_flat_folder_can_be_graded_twice_in_place(run, tmp_path):
+    save(submission(solved=1), tmp_path / f"ada_{NAME}")
+    shutil.copy(next(ROOT.glob("exercises/v0.1*")), tmp_path / "ada_v0.1_loop.ipynb")
+    (tmp_path / "bo.ipynb").write_text("oops")
+    (tmp_path / "cy.pdf").touch()
+    for _ in range(2):
+        done = run("grade", tmp_path, "--csv", tmp_path / "marks.csv")
+        scores = {name: row["passed"] for name, row in rows_of(tmp_path / "marks.csv").items()}
+        assert scores == {"ada": "1", "bo": "0"}
+        assert re.findall(r"Skipping (\S+):", done.stderr) == ["cy.pdf"]
+
+
+def test_the_manuals_private_exercises_are_graded(run, tmp_path):
+    manual = (ROOT / "docs" / "teaching.md").read_text("utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    (tmp_path / "private.py").write_text(example, encoding="utf-8")
+    count = "def count_facts(text):\n    return {}"
+    right = count.format("sum(line.startswith('- ') for line in text.splitlines())")
+    save(submission(below=[right]), tmp_path / "class" / "ada.ipynb")
+    trims = RIGHT.replace("!= [x]", "!= [x.strip()]")
+    save(submission(trims, below=[count.format(2)]), tmp_path / "class" / "bo.ipynb")
+    run("grade", "class", "--csv", "marks.csv", "--exercises", "private.py", cwd=tmp_path)
+    marks = [
+        (r["count-facts"], r["cache-breaker"]) for r in rows_of(tmp_path / "marks.csv").values()
+    ]
+    assert marks == [("passed", "passed"), ("failed", "failed")]
+
+    (tmp_path / "private.py").write_text(example.replace('"v0.2"', '"homework"'), encoding="utf-8")
+    save({"cells": [code(right)]}, tmp_path / "cy.ipynb")
+    assert run("check", "cy.ipynb", "--exercises", "private.py", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["--exercises", "broken.py"], "Cannot load broken.py: ZeroDivisionError"),
+        (["--lab", "v9"], "There is no lab 'v9'"),
+        (["--csv", "class/ada.ipynb"], "such as marks.csv"),
+    ],
+)
+def test_a_slip_is_refused_before_anything_is_written(run, tmp_path, options, reason):
+    save(submission(), tmp_path / "class" / "ada.ipynb")
+    (tmp_path / "broken.py").write_text("1 / 0")
+    before = set(tmp_path.rglob("*"))
+    done = run("grade", "class", "--csv", "marks.csv", *options, cwd=tmp_path)
+    assert done.returncode == 1 and reason in done.stderr
+    assert set(tmp_path.rglob("*")) == before

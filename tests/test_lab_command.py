@@ -1,0 +1,164 @@
+"""`minilletta lab` and its start page, and `minilletta selftest`."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import unquote
+
+import httpx
+import pytest
+
+from minilletta.cli.course import _folder_and_options
+from minilletta.core.errors import MinillettaError
+from minilletta.course import selftest, start, workspace
+from minilletta.layers.git_memory import install
+from tests.submissions import HEAD, NAME, ROOT, save, submission
+
+
+@pytest.fixture
+def course(tmp_path):
+    workspace.copy_missing(folder := tmp_path / "my 课程")
+    return folder
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_it_copies_the_course_and_no_solutions(run, tmp_path):
+    assert run("lab", "--copy-only", cwd=tmp_path).returncode == 0
+    course = tmp_path / "my-course"
+    for original in [*ROOT.glob("labs/*.*"), *ROOT.glob("exercises/*.ipynb")]:
+        if original.is_file():
+            assert (course / original.relative_to(ROOT)).read_bytes() == original.read_bytes()
+    assert {p.name for p in course.glob("[!.]*")} == {"labs", "exercises", "start.ipynb"}
+    assert "next step" in (course / "start.ipynb").read_text("utf-8")
+
+
+def test_a_second_run_restores_what_is_missing_and_touches_nothing_else(run, course):
+    save(submission(), course / "exercises" / NAME)
+    before = contents(course)
+    (course / "labs" / NAME).unlink()
+    output = run("lab", course, "--copy-only").stdout
+    assert contents(course) == before
+    assert "newer" not in output
+
+
+def test_after_an_upgrade_edits_stay_and_newer_notebooks_are_mentioned(run, tmp_path, monkeypatch):
+    for folder in ("labs", "exercises"):
+        shutil.copytree(ROOT / folder, tmp_path / "old" / folder)
+    save(submission(above=["# the older release"], solved=0), tmp_path / "old/exercises" / NAME)
+    monkeypatch.setattr(workspace, "shipped", lambda folder: tmp_path / "old" / folder)
+    workspace.copy_missing(course := tmp_path / "course")
+    mine = save(submission(), course / "exercises" / NAME).read_bytes()
+
+    assert re.findall(r"newer (\S+)\.", run("lab", course, "--copy-only").stdout) == [
+        f"exercises/{NAME}"
+    ]
+    assert (course / "exercises" / NAME).read_bytes() == mine
+    run("lab", course, "--reset", f"exercises/{NAME}")
+    assert "newer" not in run("lab", course, "--copy-only").stdout
+
+
+def test_each_reset_keeps_its_own_backup(course):
+    path, backups = course / "exercises" / NAME, []
+    for name in ("v0.2", NAME, Path(NAME).stem, "exercises/v0.2", str(path)):
+        path.write_text(name, encoding="utf-8")
+        backups.append((workspace.reset(course, name)[1], name))
+        assert path.read_bytes() == (ROOT / "exercises" / NAME).read_bytes()
+    assert all(backup.read_text("utf-8") == text for backup, text in backups)
+
+
+@pytest.mark.parametrize(("name", "reason"), [("v0.2", "could be"), ("../x", "no notebook")])
+def test_a_doubtful_reset_changes_nothing(course, name, reason):
+    for folder in ("labs", "exercises"):
+        (course / folder / NAME).write_text("mine")
+    before = contents(course)
+    with pytest.raises(MinillettaError, match=reason):
+        workspace.reset(course, name)
+    assert contents(course) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "folder", "options"),
+    [
+        ("--port 9000", "my-course", "--port 9000"),
+        ("here --port 9000", "here", "--port 9000"),
+        ("--no-browser here --ip=127.0.0.1", "here", "--no-browser --ip=127.0.0.1"),
+    ],
+)
+def test_the_folder_is_told_from_an_options_value(words, folder, options):
+    assert _folder_and_options(words.split()) == (Path(folder), options.split())
+
+
+def test_the_start_page_describes_each_lab_and_its_links_lead_somewhere(course):
+    assert all(all(lesson) for lesson in start.lessons().values())
+    start.redraw(course / "start.ipynb")
+    page = (course / "start.ipynb").read_text("utf-8")
+    links = {unquote(link) for link in re.findall(r'(?:href=\\"|\]\()(.*?\.ipynb)', page)}
+    notebooks = {path.relative_to(course).as_posix() for path in course.glob("*/*.ipynb")}
+    assert links == notebooks
+
+
+def test_the_start_page_follows_progress_and_keeps_the_learners_notes(course):
+    def next_step():
+        start.redraw(page)
+        return re.search(r"next step(.*?)</a>", page.read_text("utf-8"))[1]
+
+    page = course / "start.ipynb"
+    page.write_bytes(page.read_bytes().replace(b"## The map", b"## My notes"))
+    assert "labs/v0.1" in next_step()
+    save(submission(HEAD + "    return 1"), course / "exercises" / NAME)
+    assert "Mend" in next_step()
+    save(submission(), course / "exercises" / NAME)
+    assert "labs/v0.3" in next_step()
+    assert b"## My notes" in page.read_bytes()
+
+
+def test_jupyterlab_opens_on_the_start_page_with_this_python_as_its_kernel(tmp_path):
+    impostor = {"argv": ["another-python"], "display_name": "Other", "language": "python"}
+    save(impostor, tmp_path / "elsewhere/kernels/python3/kernel.json")
+    folders = {f"JUPYTER_{kind}_DIR": str(tmp_path / kind) for kind in ("CONFIG", "DATA")}
+    options = ["--no-browser", "--ip", "127.0.0.1", "--port=0", "--IdentityProvider.token=T"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "minilletta", "lab", tmp_path / "my 课程", *options],
+        env=os.environ | folders | {"JUPYTER_PATH": str(tmp_path / "elsewhere")},
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+    ) as server:
+        try:
+            addresses = (re.search(r"(http://127.0.0.1:\d+)(\S*)", line) for line in server.stderr)
+            base, page = next(filter(None, addresses)).groups()
+            with httpx.Client(base_url=base, params={"token": "T"}, trust_env=False) as client:
+                kernel = client.get("/api/kernelspecs", timeout=60).json()["kernelspecs"]["python3"]
+                served = client.get("/files/start.ipynb", timeout=60)
+        finally:
+            server.terminate()
+    assert page.startswith("/lab/tree/start.ipynb")
+    assert kernel["spec"]["argv"][0] == sys.executable
+    assert json.loads(served.content)["cells"]
+
+
+def test_selftest_passes_here(run):
+    done = run("selftest")
+    assert done.returncode == 0, done.stdout
+    assert re.findall(r"✓ (\w+)", done.stdout) == [test.__name__ for test in selftest.REMEDIES]
+
+
+def test_selftest_gives_each_failure_its_remedy(run, tmp_path):
+    for module in ("ipywidgets", "ipykernel"):
+        (tmp_path / f"{module}.py").write_text("raise ImportError('broken')")
+    done = run("selftest", PATH=str(tmp_path), PYTHONPATH=str(tmp_path))
+    assert done.returncode == 1
+    assert re.findall(r"✗ (\w+).*\n  remedy", done.stdout) == ["git", "hook", "kernel", "widgets"]
+
+
+@pytest.mark.parametrize(("code", "reason"), [(0, "bad commit was accepted"), (1, "was refused")])
+def test_selftest_notices_a_hook_that_does_not_judge(monkeypatch, code, reason):
+    monkeypatch.setattr(install, "HOOK", f"#!/bin/sh\nexit {code}\n")
+    with pytest.raises(MinillettaError, match=reason):
+        selftest.hook()
