@@ -135,9 +135,8 @@ class Agent:
 
     def reflect(self, conversation: str = DEFAULT_CONVERSATION, instruction: str = "") -> Run:
         """Have the reflector read what is new in a conversation, and update memory."""
-        return self.layer(Reflection).reflect(
-            self.conversation(conversation), "manual", instruction
-        )
+        turn = self._turn(conversation)
+        return self.layer(Reflection).reflect(turn.conversation, "manual", instruction)
 
     def conversation(self, id: str = DEFAULT_CONVERSATION) -> Conversation:
         return self.host.conversation(id)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -194,6 +195,12 @@ def test_someone_elses_git_lock_stops_writers_but_not_readers(agent, impatient, 
     lock.unlink()
     agent.chat("remember: B")
     assert facts(agent) == ["- A", "- B"]
+
+
+def test_a_failure_of_git_on_a_full_disk_names_the_disk(agent, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
+    with pytest.raises(GitError, match="the disk is full"):
+        agent.memory.git("update-ref", "HEAD", "no-such-commit")
 
 
 def test_a_commit_that_stands_is_reported_as_saved_though_the_index_was_busy(agent, monkeypatch):

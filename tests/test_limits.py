@@ -93,7 +93,9 @@ def test_a_read_only_home_gives_a_clear_error_and_can_still_be_read(monkeypatch,
         lock = "os.system('chmod -R a-w \"$MINI_LETTA_HOME\"')"
         if os.getuid() == 0:
             lock += "; os.system('chown -R 65534 \"$MINI_LETTA_HOME\"'); os.setuid(65534)"
-        shown = capped(f"agent.prompt('new'); {lock}; print(Agent(mode='read').prompt('new')); {writing}")
+        shown = capped(
+            f"agent.prompt('new'); {lock}; print(Agent(mode='read').prompt('new')); {writing}"
+        )
         assert "- A" in shown
         assert shown.endswith("Permission denied.\n")
         assert snapshot(home) == before

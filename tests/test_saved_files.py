@@ -47,6 +47,12 @@ def test_any_ordinary_name_is_validated_compiled_and_edited(agent, path):
     assert git(agent.memory.path, "status", "--porcelain").stdout == ""
 
 
+@pytest.mark.parametrize("lookalike", ["：", ":\xa0"])
+def test_a_colon_or_space_that_only_looks_right_is_named(agent, lookalike):
+    with pytest.raises(Refused, match="name must be followed by an ASCII colon"):
+        commit(agent, {"human.md": HUMAN.replace(": ", lookalike)})
+
+
 def test_litter_blocks_neither_a_commit_nor_a_reflection(agent):
     litter = """.DS_Store ._human.md Thumbs.db desktop.ini .ipynb_checkpoints/human-checkpoint.md
     .human.md.swp human.md~ #human.md# .#human.md ~$human.md .~human.md .human.md.kate-swp

@@ -72,6 +72,8 @@ def fields(header: str) -> dict[str, object]:
     """The keys of a frontmatter. Raises ValueError, worded for whoever typed it."""
     if len(header) > MAX_FRONTMATTER_CHARACTERS:
         raise ValueError(f"its frontmatter is over {MAX_FRONTMATTER_CHARACTERS:,} characters")
+    if lookalike := re.search("^(name|description)(：|:\xa0)", header, re.MULTILINE):
+        raise ValueError(f"{lookalike[1]} must be followed by an ASCII colon and an ordinary space")
     lines = header.split("\n")[:-1]
     try:
         # BaseLoader makes nothing but strings, so `name: no` is a name and not False.

@@ -1,6 +1,7 @@
 """Running git so that it behaves the same on every machine, whatever the user has configured."""
 
 import os
+import shutil
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,7 @@ ISOLATED = {
     "GIT_LITERAL_PATHSPECS": "1",
 }
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
+NEARLY_FULL_BYTES = 100_000
 
 _starting = threading.Lock()
 
@@ -50,6 +52,8 @@ def run_git(folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str]
     ceiling = {"GIT_CEILING_DIRECTORIES": str(folder.parent)}
     with start_git(folder, *NO_HOOKS, *args, env={**ISOLATED, **ceiling, **env}) as process:
         output, errors = process.communicate(stdin)
+    if process.returncode and shutil.disk_usage(folder).free < NEARLY_FULL_BYTES:
+        raise GitError(f"Cannot use {folder}: the disk is full.")  # git does not always say so
     if process.returncode:
         raise GitError(
             f"git {args[0]} failed in {folder}: {errors.decode(errors='replace').strip()}"
