@@ -11,7 +11,7 @@ from minilletta.core.seams import Seam
 from minilletta.course.views import Tone, View, badge, card, columns, note, stack, table
 from minilletta.course.widgets import Panel
 from minilletta.palace.data import Palace
-from minilletta.palace.export import export
+from minilletta.palace.export import answer_to, answers_of, saved_page
 
 FRAME = Markup(
     '<iframe title="Memory Palace" sandbox="allow-scripts" srcdoc="{}" style="width:100%;'
@@ -29,33 +29,25 @@ LATEST_COMMITS = 5
 
 
 def open_palace(agent: Agent, use: Sequence[Seam] = ()) -> Panel:
-    """Look inside an agent of any version. `use` replaces the Palace's own seams."""
-    phrase = ipywidgets.Text(placeholder="a few words", description="why not")
-    conversation = ipywidgets.Dropdown(options=_conversations(agent), description="in")
-    why = ipywidgets.Button(description="Why", button_style="primary")
-    refresh = ipywidgets.Button(description="Refresh")
-    asked: dict[str, None] = {}
+    """Look inside an agent of any version, as it is now. `use` replaces the Palace's seams."""
+    palace, ids = Palace(agent, use), _conversations(agent)
+    answers = answers_of(palace)
+    phrase = ipywidgets.Text(placeholder="a few words, then Enter", continuous_update=False)
+    conversation = ipywidgets.Dropdown(options=ids, description="in")
+    phrase.description = "why"
 
-    def frame(**place: str) -> View:
-        phrases = [*asked, *filter(None, [place.get("text")])]
-        page = export([agent], use, phrases, notebook=True, start=f"#{urlencode(place)}")
-        asked.update(dict.fromkeys(phrases))  # only now, so that a refused phrase is not kept
+    def frame(view: str) -> View:
+        asked = {"text": phrase.value.strip(), "conversation": conversation.value}
+        traces = [answer_to(palace, "why", asked)] if asked["text"] else []
+        start = urlencode({"view": "why" if traces else view, **asked})
+        page = saved_page({agent: answers + traces}, notebook=True, start=f"#{start}")
         return View(FRAME.format(page))
 
-    def on_why(_: object) -> None:
-        text = phrase.value.strip()
-        panel.draw(lambda: frame(view="why", text=text, conversation=conversation.value))
-
-    def on_refresh(_: object) -> None:
-        conversation.options = _conversations(agent)
-        panel.draw(frame)
-
     # A saved notebook drops frames, so it keeps the overview that the panel is first given.
-    panel = Panel([phrase, conversation, why, refresh], _overview(Palace(agent, use)))
-    panel.picture.value = frame()._repr_html_()
-    phrase.on_msg(lambda _, sent, buffers: why.click() if sent.get("event") == "submit" else None)
-    why.on_click(on_why)
-    refresh.on_click(on_refresh)
+    panel = Panel([phrase, conversation] if len(ids) > 1 else [phrase], _overview(palace))
+    panel.picture.value = frame("memory")._repr_html_()
+    phrase.observe(lambda change: panel.draw(lambda: frame("memory")), names="value")
+    conversation.observe(lambda change: panel.draw(lambda: frame("conversations")), names="value")
     return panel
 
 

@@ -21,7 +21,7 @@ def advise(verdict: Verdict, seen: Sightings) -> Advice:
         case "delivered":
             return (
                 "It is in resident memory, and this conversation has it.",
-                "Memory needs none. If the model ignores it, reword the line, "
+                "Memory has done its part. If the model ignores it, reword the line, "
                 "or look for another that contradicts it.",
             )
         case "update_pending":

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from minilletta.agent import DEFAULT_CONVERSATION, Agent
-from minilletta.core.seams import Seam
 from minilletta.layers.guardrails.secrets import find_secrets, redact
 from minilletta.palace.data import PAGE, Palace
 from minilletta.palace.page import render_page
@@ -17,22 +16,26 @@ MESSAGE_PAGES = 20
 Question = tuple[str, Row]  # a route and its parameters
 
 
-def export(
-    agents: Sequence[Agent], use: Sequence[Seam] = (), phrases: Sequence[str] = (), **options: Any
-) -> str:
+def export(agents: Sequence[Agent], phrases: Sequence[str] = ()) -> str:
     """A page that needs no server, with a `why` trace for each of `phrases`."""
+    return saved_page({agent: answers_of(Palace(agent), phrases) for agent in agents})
+
+
+def saved_page(answers: dict[Agent, list[Row]], **options: object) -> str:
     saved = {
-        "agents": [{"id": agent.id, "name": agent.host.record().name} for agent in agents],
-        "answers": {agent.id: _answers(Palace(agent, use), phrases) for agent in agents},
+        "agents": [{"id": agent.id, "name": agent.host.record().name} for agent in answers],
+        "answers": {agent.id: rows for agent, rows in answers.items()},
     }
-    return render_page(_redacted(saved) | options)
+    return render_page(saved | options)
 
 
-def _answers(palace: Palace, phrases: Sequence[str]) -> list[Row]:
-    return [
-        {"route": route, "params": params, "answer": getattr(palace, route)(**params)}
-        for route, params in _questions(palace, phrases)
-    ]
+def answers_of(palace: Palace, phrases: Sequence[str] = ()) -> list[Row]:
+    return [answer_to(palace, *question) for question in _questions(palace, phrases)]
+
+
+def answer_to(palace: Palace, route: str, params: Row) -> Row:
+    answer = getattr(palace, route)(**params)
+    return {"route": route, "params": _redacted(params), "answer": _redacted(answer)}
 
 
 def _questions(palace: Palace, phrases: Sequence[str]) -> Iterator[Question]:

@@ -1,8 +1,9 @@
 """The Palace's one web page, with its style and script inside it."""
 
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader
+from jinja2 import Environment, FileSystemLoader, Template
 
 from minilletta.palace.report import printable
 from minilletta.palace.snapshot import Row
@@ -12,6 +13,11 @@ WEB = Path(__file__).with_name("web")
 
 def render_page(saved: Row | None = None) -> str:
     """With `saved` answers the page needs no server; without them it asks the one it came from."""
+    return printable(_template().render(saved=saved))
+
+
+@cache
+def _template() -> Template:
     templates = Environment(loader=FileSystemLoader(WEB), autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "default": str}
-    return printable(templates.get_template("page.html").render(saved=saved))
+    return templates.get_template("page.html")

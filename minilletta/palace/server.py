@@ -19,7 +19,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from minilletta.agent import Agent
 from minilletta.core.errors import MinillettaError
-from minilletta.core.seams import Seam
 from minilletta.palace.data import NotFound, Palace, agents_in
 from minilletta.palace.page import render_page
 from minilletta.settings import Settings
@@ -30,16 +29,14 @@ HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 ROUTES = {name: view for name, view in vars(Palace).items() if not name.startswith("_")}
 
 
-def make_app(
-    settings: Settings, allowed_hosts: Sequence[str] = (), use: Sequence[Seam] = ()
-) -> Starlette:
+def make_app(settings: Settings, allowed_hosts: Sequence[str] = ()) -> Starlette:
     home, page = settings.home.expanduser(), render_page()
 
     def view(request: Request) -> Response:
         id, route = request.path_params["id"], request.path_params["route"]
         if route not in ROUTES or id not in _ids(home):
             raise NotFound(f"There is no {route!r} of an agent {id!r}.")
-        palace = Palace(Agent(home, id, mode="read", settings=settings), use)
+        palace = Palace(Agent(home, id, mode="read", settings=settings))
         return _json(ROUTES[route](palace, **_arguments(ROUTES[route], request)))
 
     app = Starlette(

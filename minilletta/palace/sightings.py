@@ -27,7 +27,7 @@ class Sightings:
 
         self.resident = in_resident_part(self.memory.files, self.memory.tier_of, phrase)
         self.at_head = self._at_head()
-        self.in_folder = in_files(self.loose, phrase, ", uncommitted")
+        self.in_folder = self._in_folder()
         self.on_remote = self._on_remote()
         self.held = [h.id for h in held_changes(agent) if in_files(h.after, phrase)]
         self.removal = self._removal()
@@ -41,7 +41,7 @@ class Sightings:
             "prompt": self.as_memory,
             "resident": self.resident,
             "head": self.at_head,
-            "folder": self.in_folder,
+            "loose_edit": self.in_folder,
             "remote": self.on_remote and not self._was_pulled(),
             "refusal": self.refusal or self.held,
             "history": self.removal,
@@ -71,6 +71,12 @@ class Sightings:
         if not (memory.repository and memory.head):
             return lines
         return [with_its_commit(memory.repository, memory.head, line) for line in lines]
+
+    def _in_folder(self) -> list[Evidence]:
+        """In a loose edit, unless the file held the phrase before it was edited."""
+        files, phrase = self.memory.files, self.phrase
+        added = {p: text for p, text in self.loose.items() if not phrase.is_in(files.get(p, ""))}
+        return in_files(added, phrase, ", uncommitted")
 
     def _on_remote(self) -> list[Evidence]:
         if not (self.sync and self.sync.remote_commit):

@@ -22,7 +22,7 @@ def decide_verdict(places: set[str]) -> Verdict:
         return "delivered" if "prompt" in places else "update_pending"
     nearest_first: dict[str, Verdict] = {
         "head": "not_resident",
-        "folder": "uncommitted",
+        "loose_edit": "uncommitted",
         "remote": "not_pulled",
         "refusal": "refused",
         "history": "removed",

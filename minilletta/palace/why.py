@@ -30,7 +30,8 @@ def why(
 
 
 def _links(seen: Sightings) -> list[Link]:
-    said = [saying.evidence for saying in seen.heard.sayings]
+    by_user = [saying for saying in seen.heard.sayings if saying.message.is_from_user]
+    said = [saying.evidence for saying in by_user or seen.heard.sayings]
     in_request = seen.as_memory + seen.as_words
     as_words_only = "only as words in the context" if seen.as_words and not seen.as_memory else ""
     return [
@@ -101,7 +102,7 @@ def _also(seen: Sightings) -> Iterator[str]:
             yield f"An uncommitted edit to {printable(path)} removes it."
     if seen.refusal and (seen.at_head or seen.in_folder):
         yield f"The latest attempt to save it was refused: {seen.refusal}"
-    if seen.removal and seen.places() & {"folder", "refusal"}:
+    if seen.removal and seen.places() & {"loose_edit", "refusal"}:
         yield f"It was committed once, and {seen.removal.where}."
     if seen.at_head and seen.sync and not seen.on_remote:
         yield f"Other machines lack it until it is pushed: {command(agent, 'sync')}."

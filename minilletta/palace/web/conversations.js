@@ -28,7 +28,8 @@ function chosenConversation(rows) {
 /** A key that a replacement for `describe_conversation` adds becomes a column of its own. */
 function conversationTable(rows, chosen) {
   const keys = Object.keys(rows[0]).filter((key) => key !== "id" && key !== "messages");
-  const heading = (key) => COLUMNS[key]?.[0] ?? key.replace(/([A-Z])/g, " $1").toLowerCase();
+  const spaced = (key) => key.replace(/_|(?=[A-Z])/g, " ").toLowerCase();
+  const heading = (key) => COLUMNS[key]?.[0] ?? spaced(key).replace(/^./, (c) => c.toUpperCase());
   const plain = (value) => (typeof value === "number" ? number(value) : String(value ?? "none"));
   const cells = ({ id, ...row }) => [
     current(link(".pill", { view: "conversations", conversation: id }, id), id === chosen),

@@ -2,7 +2,7 @@
 
 const TIERS = {
   core: ["Core", "in every prompt"],
-  index: ["Index", "the root's is in every prompt"],
+  index: ["Index", "what is where"],
   deferred: ["Deferred", "read on demand"],
   skill: ["Skills", "listed by name"],
   unindexed: ["Unindexed", "nothing leads here"],
@@ -19,10 +19,13 @@ async function memoryView() {
   const path = place.edit ? null : (place.path ?? first?.path);
   const recent = commits.slice(0, 7).map((commit) => commitRow(commit));
   return el(
-    ".columns.three",
+    ".columns.files",
     el(".stack", budget(tree), looseEdits(tree), fileList(tree, path)),
-    el(".detail", await orProblem(place.edit ? editCard(place.edit) : fileCard(tree, path))),
-    card("Latest commits", recent.length ? el(".rows", recent) : noHistory()),
+    el(
+      ".detail.stack",
+      await orProblem(place.edit ? editCard(place.edit) : fileCard(tree, path)),
+      card("Latest commits", recent.length ? el(".rows", recent) : noHistory()),
+    ),
   );
 }
 
@@ -78,8 +81,9 @@ function authorBadge({ author, isReflection }) {
 }
 
 function commitRow(commit, offset) {
-  const facts = el("small", authorBadge(commit), ` ${short(commit.sha)} · ${when(commit.date)}`);
-  return link(".row", { view: "history", sha: commit.sha, offset }, el("", commit.subject), facts);
+  const facts = el("small", el("span.sha", short(commit.sha)), ` · ${when(commit.date)}`);
+  const what = el("", authorBadge(commit), " ", commit.subject);
+  return link(".row.commit", { view: "history", sha: commit.sha, offset }, what, facts);
 }
 
 async function historyView() {
@@ -101,7 +105,7 @@ async function historyView() {
 
 async function commitCard(sha) {
   const commit = await ask("commit", { sha });
-  const facts = el("small", `${short(commit.sha)} · ${commit.author} · ${when(commit.date)}`);
+  const facts = el("small", `${short(commit.sha)} · ${when(commit.date)}`);
   const changes = commit.diff ? diff(commit.diff) : empty("This commit changes no file.");
   return card([el("span.name", commit.subject), authorBadge(commit), facts], changes);
 }

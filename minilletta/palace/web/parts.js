@@ -39,6 +39,13 @@ function listing(text) {
   return el(".code.numbered", lines.map((line, n) => el(n < bodyStart ? ".muted" : "", line)));
 }
 
+/** The sign stands in a gutter, since most lines of memory start with a dash of their own. */
+function diffLine(line) {
+  const kind = { "+": ".added", "-": ".removed", " ": "" }[line[0]];
+  if (kind === undefined) return el(".muted", line);
+  return set(el(kind, line.slice(1)), { "data-sign": { "+": "+", "-": "−" }[line[0]] });
+}
+
 /** A diff in colour, with git's bookkeeping cut down to file names. */
 function diff(text) {
   const rows = [];
@@ -51,7 +58,7 @@ function diff(text) {
       if (!inHeader) rows.push(el(".muted", "⋯"));
       inHeader = false;
     } else if (!inHeader || /^(Binary|rename|\[Truncated)/.test(line)) {
-      rows.push(el({ "+": ".added", "-": ".removed" }[line[0]] ?? "", line));
+      rows.push(diffLine(line));
     }
   }
   return el(".code.diff", rows);

@@ -6,9 +6,9 @@ async function whyView() {
   const rows = await ask("conversations");
   const asked = { text: place.text, conversation: chosenConversation(rows) };
   const form = saved?.notebook
-    ? el("p.muted", "Type a phrase in the box above the Palace, and press Why.")
+    ? el("p.muted", "Type them in the box above the Palace, and press Enter.")
     : whyForm(rows, asked);
-  const examples = saved ? [...new Set(savedAnswers("why").map((each) => each.params.text))] : [];
+  const examples = saved && !saved.notebook ? [...new Set(savedAnswers("why").map((each) => each.params.text))] : [];
   const pill = (text) => current(link(".pill", { ...asked, view: "why", text }, text), text === asked.text);
   const intro = el(
     ".padded",

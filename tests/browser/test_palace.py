@@ -1,0 +1,163 @@
+"""Clicking through the Palace, both served and exported."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from minilletta import Agent
+from minilletta.course.demo import WINDOW, live_in
+from minilletta.layers.guardrails import Guardrails
+from minilletta.models.scripted import ScriptedModel
+from minilletta.settings import Settings
+from tests.support import call, calling, commit, note, save
+
+MARKUP = "<img src=x onerror=alert(1)>"
+TABS = ["Memory", "History", "Conversations", "Prompt", "Activity", "Doctor", "Why"]
+
+
+@pytest.fixture(scope="module")
+def expect(browser):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    return expect
+
+
+@pytest.fixture(scope="module")
+def command(browser, tmp_path_factory):
+    """Starts `minilletta` on a home with the demo, and an agent full of markup and long words."""
+    home, remote = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("remote")
+    demo = live_in(Agent(home, settings=Settings(context_window=WINDOW)))
+    save(demo, "draft.md", note("- 还没提交"))
+    settings, text = Settings(remote_root=str(remote)), f"{MARKUP} {'long' * 60}"
+    odd = Agent(home, "odd & 小陆", settings=settings)
+    commit(odd, {f"{'long' * 30}.md": note(text)})
+    odd.layer(Guardrails).require_approval()
+    for message in (f"remember: {text}", f"persona: {text}"):
+        odd.chat(message)
+    scripted = ScriptedModel(calling(call(MARKUP)), MARKUP, MARKUP)
+    odd = Agent(home, odd.id, settings=settings, model=scripted)
+    odd.chat(text)
+    odd.reflect()
+    commit(odd, {"MEMORY.md": f"[x]({MARKUP.replace('(1)', '')}x)\n"})
+
+    def start(*args):
+        env = {k: v for k, v in os.environ.items() if not k.startswith("MINI_LETTA_")}
+        return subprocess.Popen(
+            [sys.executable, "-m", "minilletta", *map(str, args)],
+            env=env | {"MINI_LETTA_HOME": str(home)},
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    return start
+
+
+@pytest.fixture(scope="module", params=["served", "exported"])
+def address(request, command, tmp_path_factory):
+    if request.param == "exported":
+        file = tmp_path_factory.mktemp("export") / "palace.html"
+        with command("palace", "--export", file, "--why", "Berlin", "--why", MARKUP) as export:
+            assert export.wait() == 0
+        yield file.as_uri()
+        return
+    with command("palace", "--port", 0) as server:
+        yield re.search(r"http\S+", server.stdout.readline())[0]
+        server.terminate()
+
+
+def open_tab(page, expect, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).click()
+    expect(page).to_have_title(f"{name} · Memory Palace")
+    return page.get_by_role("main")
+
+
+def test_every_view(page, expect, address):
+    elsewhere = []
+    page.on("request", lambda r: r.url.startswith(address) or elsewhere.append(r.url))
+    page.goto(address)
+    main = page.get_by_role("main")
+    expect(main.locator(".detail")).to_contain_text("我叫小陆")
+    main.get_by_role("link", name=re.compile("^projects/atlas.md")).click()
+    expect(main).to_contain_text("回滚用")
+    main.locator(".loose").get_by_role("link", name="draft.md").click()
+    expect(main.locator(".added").last).to_have_text("- 还没提交")
+
+    open_tab(page, expect, "History")
+    main.get_by_role("link", name=re.compile("Reflection.*tabs")).click()
+    expect(main.locator(".added")).to_contain_text(["I prefer tabs"])
+    page.reload()
+    expect(main.locator(".added")).to_contain_text(["I prefer tabs"])
+
+    open_tab(page, expect, "Conversations")
+    expect(main.locator(".evicted").first).to_have_css("opacity", "0.5")
+    expect(main.locator(".watermark")).to_have_count(1)
+    expect(main.get_by_role("row", name="default")).to_contain_text("update pending")
+    main.get_by_role("link", name="review", exact=True).click()
+    expect(main.locator(".transcript")).to_contain_text("你知道我什么")
+    page.go_back()
+
+    open_tab(page, expect, "Prompt")
+    expect(main.locator(".added").last).to_contain_text("platform team")
+    expect(open_tab(page, expect, "Activity")).to_contain_text("merged")
+    expect(open_tab(page, expect, "Doctor")).to_contain_text("minilletta memory commit")
+
+    open_tab(page, expect, "Why").get_by_label("Phrase").fill("Berlin")
+    page.keyboard.press("Enter")
+    expect(main.locator("h2 .badge")).to_have_text("removed")
+    main.get_by_role("link", name=re.compile(r"\(user\)")).click()
+    expect(main.locator(".message[aria-current]")).to_contain_text("Berlin office")
+    expect(main.locator(".message[aria-current]")).to_be_in_viewport()
+    assert elsewhere == []
+
+
+def test_a_phrase_that_was_not_asked_for_in_advance(page, expect, address):
+    page.goto(f"{address}#view=why&text=Tuesdays")
+    is_served = address.startswith("http")
+    expect(page.get_by_role("main")).to_contain_text("not_resident" if is_served else "as deferred")
+
+
+def test_markup_is_text_and_nothing_scrolls_sideways(page, expect, address):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(address)
+    for agent in ("agent-default", "odd & 小陆"):
+        page.get_by_label("Agent").select_option(agent)
+        for name in TABS:
+            main = open_tab(page, expect, name)
+            if name == "Why":
+                main.get_by_label("Phrase").fill(MARKUP)
+                main.get_by_role("button", name="Trace").click()
+                expect(main.locator(".chain")).to_be_visible()
+            if agent != "agent-default":
+                expect(main).to_contain_text("<img src=x onerror=alert")
+            assert page.locator("img").count() == 0
+            too_wide = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).length"
+            assert page.locator("html, .card, .scrolling").evaluate_all(too_wide) == 0, name
+
+
+def test_the_keyboard_keeps_its_place(page, expect, address):
+    page.goto(address)
+    page.get_by_role("link", name="Memory", exact=True).focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page).to_have_title("History · Memory Palace")
+    expect(page.get_by_role("link", name="History", exact=True)).to_be_focused()
+    second = page.locator("a.commit").nth(1)
+    second.focus()
+    page.keyboard.press("Enter")
+    expect(second).to_have_attribute("aria-current", "true")
+    expect(second).to_be_focused()
+
+
+def test_the_theme_follows_the_system_until_it_is_chosen(page, expect, address):
+    light, dark = "rgb(246, 245, 241)", "rgb(19, 20, 24)"
+    page.goto(address)
+    expect(page.locator("body")).to_have_css("background-color", light)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", dark)
+    page.get_by_role("button", name="Switch between light and dark").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", light)

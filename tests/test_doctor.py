@@ -1,0 +1,197 @@
+"""Each finding is provoked, and then cleared by doing what its fix says."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from minilletta import Agent
+from minilletta.layers.sync import Sync
+from minilletta.models.scripted import ScriptedModel
+from minilletta.palace.doctor import doctor
+from minilletta.palace.links import broken_links
+from minilletta.versions import VERSIONS
+from tests.support import commit, facts, force_commit, note, save, use_tool
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the fixes are run by sh")
+
+
+def findings():
+    return doctor(Agent(mode="read"))
+
+
+def only(code):
+    [finding] = findings()
+    assert finding.code == code
+    return finding
+
+
+def follow(finding, which=0):
+    """Paste one of a fix's commands into a shell, and expect a clean bill of health."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    line = re.findall("`(.+?)`", finding.fix)[which]
+    done = subprocess.run(
+        f"{line} && minilletta doctor",
+        shell=True,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    (tmp_path / "remote").mkdir()
+    monkeypatch.setenv("MINI_LETTA_REMOTE_ROOT", str(tmp_path / "remote"))
+    return tmp_path / "remote"
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_new_agent_has_no_findings(home, remote, version):
+    assert doctor(Agent(home, version=version)) == []
+
+
+def test_uncommitted(agent, run):
+    save(agent, "偏好.md", note("- tea"))
+    done = run("doctor", "--json")
+    assert done.returncode == 1
+    assert [set(finding) for finding in json.loads(done.stdout)] == [{"code", "message", "fix"}]
+    follow(only("uncommitted"))
+    assert "偏好.md" in agent.memory.files()
+
+
+def test_uncommitted_when_a_commit_would_be_refused(agent):
+    save(agent, "bare.md", "no frontmatter")
+    finding = only("uncommitted")
+    assert "bare.md: it needs name and description" in finding.fix
+    follow(finding, which=1)
+    assert agent.memory.git("show", "stash^3:bare.md") == "no frontmatter"
+
+
+def test_invalid(agent):
+    save(agent, "bare.md", "no frontmatter")
+    force_commit(agent)
+    finding = only("invalid")
+    save(agent, "bare.md", note("mended"))
+    follow(finding)
+
+
+@pytest.mark.parametrize("limit", ["maxFileCharacters", "maxCoreMemoryCharacters"])
+def test_over_budget(agent, limit):
+    commit(agent, {"long.md": note("x" * 500), ".memfs.config.json": json.dumps({limit: 400})})
+    finding = only("over_budget")
+    save(agent, "long.md", note("x"))
+    follow(finding)
+
+
+def test_broken_link(agent):
+    index = agent.memory.files()["MEMORY.md"]
+    commit(agent, {"MEMORY.md": index + "- [gone](gone.md)\n"})
+    finding = only("broken_link")
+    assert "gone.md" in finding.message
+    save(agent, "MEMORY.md", index)
+    follow(finding)
+
+
+def test_links_as_people_write_them():
+    index = """[a](<a b.md>) [b](a%20b.md#top) [c](./a b.md "title") [d](../x/) [e](c(1).md)
+        [f](https://example.com) [g](#top) [h](mailto:a@example.com) `[i](code.md)` [j](lost.md)"""
+    files = {"x/MEMORY.md": index, "x/a b.md": "", "x/c(1).md": ""}
+    assert list(broken_links(files)) == [("x/MEMORY.md", "lost.md")]
+
+
+def test_reflection_overdue(agent):
+    conversation = agent.conversation("long one")
+    for _ in range(50):
+        conversation.append_to_log("assistant", "ok")
+    assert findings() == []
+    conversation.append_to_log("assistant", "ok")
+    follow(only("reflection_overdue"))
+
+
+def test_reflection_failing(home):
+    agent = Agent(home, reflection_model=ScriptedModel(RuntimeError("server is down")))
+    agent.chat("I prefer tea")
+    agent.reflect()
+    finding = only("reflection_failing")
+    assert "server is down" in finding.message
+    follow(finding)
+
+
+def test_unsynced_before_the_first_sync_and_after_a_commit(remote, agent):
+    commit(agent, {"a.md": note("a")})
+    follow(only("unsynced"))
+    commit(agent, {"b.md": note("b")})
+    assert "1 commit to push" in only("unsynced").message
+    follow(only("unsynced"))
+
+
+def test_unsynced_after_an_outage(remote, agent):
+    agent.chat("hello")
+    away = remote.rename(remote.with_name("away"))
+    agent.chat("remember: tea")
+    finding = only("unsynced")
+    away.rename(remote)
+    follow(finding)
+
+
+def test_unsynced_after_a_conflict(remote, agent, tmp_path):
+    other = Agent(tmp_path / "other")
+    for machine, manner in [(other, "terse"), (agent, "chatty")]:
+        use_tool(machine, "memory_replace", label="persona", old_text="brief", new_text=manner)
+        machine.layer(Sync).sync()
+    follow(only("unsynced"))
+    assert len(facts(agent, "persona.md")) == 2
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        Path.unlink,
+        lambda hook: hook.chmod(0o644),
+        lambda hook: hook.write_text(hook.read_text().replace("python=", "python=/moved")),
+    ],
+    ids=["deleted", "not executable", "python has moved"],
+)
+def test_hook_missing(agent, spoil):
+    spoil(agent.memory.git_dir / "hooks/pre-commit")
+    follow(only("hook_missing"))
+
+
+def test_stale_lock(agent):
+    (agent.memory.git_dir / "index.lock").touch()
+    finding = only("stale_lock")
+    assert ".git/index.lock" in finding.message
+    follow(finding)
+    assert agent.chat("remember: tea").text == "I have saved that."
+
+
+def test_damaged_log(agent):
+    agent.chat("before")
+    conversation, half = agent.conversation(), '{"role":"user","content":"小'.encode()[:-1]
+    with conversation.log_path.open("ab") as log:
+        log.write(half)
+    agent.chat("after")
+    messages, finding = conversation.messages(), only("damaged_log")
+    assert "1 unreadable line: 3" in finding.message
+    follow(finding)
+    assert conversation.messages() == messages
+    assert (conversation.folder / "damaged.txt").read_bytes() == half + b"\n"
+
+
+def test_window_floor(agent, monkeypatch):
+    monkeypatch.setenv("MINI_LETTA_CONTEXT_WINDOW", "1200")
+    assert findings() == []
+    commit(agent, {"long.md": note("word " * 500)})
+    follow(only("window_floor"))
+
+
+def test_a_repository_that_cannot_be_read_is_a_finding(agent):
+    (agent.memory.git_dir / "HEAD").write_text("nonsense")
+    assert "cannot be read" in only("invalid").message
