@@ -46,7 +46,9 @@ def with_log(home, length):
             role, text = ("user", "assistant")[number % 2], f"Message {number}, on nothing much."
             message = Message(id=f"m{number}", role=role, content=text)
             print(message.to_json(), file=log)
-    conversation.set_context([Message(id=f"m{n}", role="user") for n in range(length)[-IN_CONTEXT:]])
+    conversation.set_context(
+        [Message(id=f"m{n}", role="user") for n in range(length)[-IN_CONTEXT:]]
+    )
     return agent
 
 

@@ -61,6 +61,10 @@ class Index:
     def mean_length(self) -> float:
         return self.total_length / len(self)
 
+    def led_to_search(self, number: int) -> bool:
+        """Whether the agent ran a search in the turn that this message is part of."""
+        return self.prompts[number] != NONE and bool(self.searched[self.prompts[number]])
+
     def read(self, conversation: str, number: int) -> Message:
         with self.log_path(conversation).open("rb") as log:
             log.seek(self.offsets[number])

@@ -10,7 +10,7 @@ K1 = 0.9  # how much it helps to repeat a term
 B = 0.4  # how much a long message is marked down
 
 COPY = 0.2  # the weight of a message that only repeats another
-ECHO = 0.7  # the weight of one that took the query's words from another, but may add to them
+ECHO = 0.85  # the weight of one that took the query's words from another, but may add to them
 QUOTED_CHARACTERS = 20
 SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 QUESTION = re.compile(
@@ -29,6 +29,10 @@ def bm25(count: float, relative_length: float, holders: int, total: int) -> floa
 def statements(text: str) -> str:
     """A text without its questions."""
     return " ".join(each for each in SENTENCE.findall(text) if not QUESTION.search(each))
+
+
+def ends_in_question(text: str) -> bool:
+    return any(map(QUESTION.search, SENTENCE.findall(text)[-1:]))
 
 
 def quotes(reply: str, prompt: str) -> bool:

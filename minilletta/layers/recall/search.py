@@ -1,6 +1,6 @@
 """One search: score the matches, let their neighbours borrow, and keep originals on top."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -9,11 +9,12 @@ from typing import Any
 from minilletta.core.messages import Message
 from minilletta.core.seams import Seams
 from minilletta.layers.recall.index import NONE, Index, searchable_text
-from minilletta.layers.recall.scoring import COPY, bm25, demotion
+from minilletta.layers.recall.scoring import COPY, bm25, demotion, ends_in_question
 
 # What a match lends to the messages one and two places away. Answers tend to come after.
-SHARES_AFTER = (0.8, 0.6)
-SHARES_BEFORE = (0.6, 0.5)
+SHARES_AFTER = [0.8, 0.6]
+SHARES_BEFORE = [0.6, 0.5]
+ANSWER_SHARE = 0.6
 JUST_BELOW = 0.9
 ENOUGH_ORIGINALS = 50
 MOST_COPIES = 2_000
@@ -99,10 +100,8 @@ class Search:
         index, hit = self.index, self.alone(number)
         directions = [(index.after, SHARES_AFTER), (index.before, SHARES_BEFORE)]
         if hit.weight <= COPY:  # it leads nowhere, unless it is a question with an answer
-            has_answer = hit.message.is_from_user and hit.weight and not index.searched[number]
-            if has_answer and index.after[number] != NONE:
-                yield index.after[number], SHARES_AFTER[0]
-            return
+            is_answered = ends_in_question(hit.message.content) and not index.led_to_search(number)
+            directions = [(index.after, [ANSWER_SHARE])] if is_answered else []
         for links, shares in directions:
             neighbour = number
             for share in shares:
@@ -122,7 +121,7 @@ class Search:
         }
         opening = index.prompts[number]
         prompt = self.read(opening).content if opening != NONE else ""
-        searched = opening != NONE and bool(index.searched[opening])
+        searched = index.led_to_search(number)
         weight = self.seams[demotion](message, prompt, searched, self.query, self.tokenize)
         is_request = searched and (message.content == self.asked or weight <= COPY)
         if self.asked is not None and message.is_from_user and is_request:
@@ -142,14 +141,14 @@ def with_loan(hit: Hit, loan: dict[str, float]) -> Hit:
 
 def below_originals(hits: list[Hit]) -> Iterator[Hit]:
     """No copy or neighbour outranks an original that itself holds all the terms they score for."""
-    weakest: dict[frozenset[str], float] = defaultdict(lambda: float("inf"))
+    originals = [hit for hit in hits if hit.is_original]  # best first
+    weakest = {frozenset(hit.terms): hit.score for hit in originals}
     for hit in hits:
-        if hit.is_original:
-            weakest[frozenset(hit.terms)] = min(weakest[frozenset(hit.terms)], hit.score)
-    for hit in hits:
-        terms = {*hit.terms, *hit.borrowed}
-        if hit.weight < 1 and hit.terms:  # a copy cannot borrow its way past its original
-            terms = set(hit.terms)
-        ceilings = [JUST_BELOW * score for held, score in weakest.items() if terms <= held]
-        is_first_hand = hit.is_original and not hit.borrowed
-        yield hit if is_first_hand else replace(hit, score=min([hit.score, *ceilings]))
+        is_copy = hit.weight <= COPY and bool(hit.terms)
+        terms = set(hit.terms) if is_copy else {*hit.terms, *hit.borrowed}
+        ceilings = [score for held, score in weakest.items() if terms <= held]
+        if is_copy and originals:  # it may match on "do you remember", which no original holds
+            ceilings.append(originals[0].score)
+        if hit.is_original and not hit.borrowed:
+            ceilings = []
+        yield replace(hit, score=min([hit.score, *(JUST_BELOW * score for score in ceilings)]))

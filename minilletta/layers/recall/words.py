@@ -9,8 +9,9 @@ Tokenize = Callable[[str], list[str]]
 
 CJK = "\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"
 LATIN = "a-z0-9à-öø-ɏ"
-RUNS = re.compile(rf"([{CJK}]+)|([{LATIN}]+|[^\W_{CJK}{LATIN}]+)")
-ASKING_WORDS = re.compile("什么时候|为什么|什么|怎么|如何|哪些|哪里|多少")
+# Left uncompiled until a search needs it: ranges this wide would slow every start-up.
+RUNS = rf"([{CJK}]+)|([{LATIN}]+|[^\W_{CJK}{LATIN}]+)"
+ASKING_WORDS = "什么时候|为什么|什么|怎么|如何|哪些|哪里|多少"
 COMMON_WORDS = """
     a about again all also am an and any are as at be been but by can could d did do does for from
     had has have he her him his how i if in into is it its just ll m many me much my of on or our
@@ -31,9 +32,9 @@ def stem(word: str) -> str:
 
 def tokenize(text: str) -> list[str]:
     """The terms of a text: stems of words, and for CJK each character and each adjacent pair."""
-    text = ASKING_WORDS.sub(" ", unicodedata.normalize("NFKC", text).lower())
+    text = re.sub(ASKING_WORDS, " ", unicodedata.normalize("NFKC", text).lower())
     terms = []
-    for run, word in RUNS.findall(text):
+    for run, word in re.findall(RUNS, text):
         if run:
             terms += [character for character in run if character not in STOP_WORDS]
             terms += [run[i : i + 2] for i in range(len(run) - 1)]

@@ -1,0 +1,271 @@
+"""What a search finds, and in what order."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rank_bm25 import BM25Plus
+
+from minilletta import Agent, MinillettaError
+from minilletta.core.messages import Message
+from minilletta.core.seams import Seams
+from minilletta.course.locomo import Sample, load, score_agent, score_ranker
+from minilletta.layers.recall.index import Index
+from minilletta.layers.recall.passage import passage
+from minilletta.layers.recall.scoring import K1, B
+from minilletta.layers.recall.search import bm25_scores
+from minilletta.layers.recall.words import tokenize
+from minilletta.models.mock import MockModel
+from minilletta.models.scripted import ScriptedModel
+from tests.support import call, calling, use_tool
+
+WORDS = st.lists(
+    st.sampled_from(["port", "ports", "tea", "the", "端口", "5433", "owl"]), max_size=9
+)
+
+
+def with_past(agent, **logs):
+    """Log texts as they stand, from the user and the assistant by turns."""
+    messages = {
+        name: [
+            Message(id=f"{name}-{n}", role=("user", "assistant")[n % 2], content=text)
+            for n, text in enumerate(texts)
+        ]
+        for name, texts in logs.items()
+    }
+    return Sample(messages, []).write_logs(agent)
+
+
+def found(agent, query, limit=10):
+    return [hit.message.content for hit in agent.search(query, limit)]
+
+
+@pytest.mark.parametrize(
+    ("fact", "filler", "question", "answer"),
+    [
+        (
+            "我们的数据库端口是 5433，别用默认的 5432",
+            "今天天气不错。" * 12,
+            "还记得数据库端口吗？",
+            "5433",
+        ),
+        (
+            "After the long meeting with the platform team, " * 9
+            + "we agreed that the wifi code is otter-77, "
+            + "and then we all went out for lunch, " * 9,
+            "The weather is fine today. " * 9,
+            "Do you remember the wifi code?",
+            "otter-77",
+        ),
+    ],
+    ids=["chinese", "english"],
+)
+def test_an_evicted_fact_is_recalled_in_a_small_window(home, fact, filler, question, answer):
+    agent = Agent(home, model=MockModel(1200))
+    agent.chat(fact)
+    for n in range(16):
+        agent.chat(f"{n}: {filler}")
+    assert all(answer not in message.content for message in agent.conversation().context())
+    assert answer in agent.chat(question).text
+
+
+@pytest.mark.parametrize(
+    ("fact", "asking", "queries"),
+    [
+        ("Our database port is 5433", "recall: database port", ["database port", "port"]),
+        ("Our database port is 5433", "Do you remember the database port?", ["port"]),
+        ("The db port is 5433", "What is the database port number?", []),
+        ("Our database port is 5433", "what is the database port", ["port"]),
+        ("Our database port is 5433. " + "More follows. " * 200, "port?", ["database port"]),
+        ("我们的数据库端口是5433", "还记得数据库端口吗？", ["端口", "数据库端口"]),
+        ("我们的数据库端口是5433", "数据库端口是多少", ["端口"]),
+    ],
+    ids=range(7),
+)
+def test_the_original_stays_on_top_however_often_it_is_asked_for(home, fact, asking, queries):
+    agent = Agent(home, version="v0.5")
+    agent.chat(fact)
+    for _ in range(5):
+        agent.chat(asking)
+    for query in [asking, *queries]:
+        assert found(agent, query)[0] == fact, query
+
+
+def test_replies_and_summaries_that_repeat_a_fact_stay_below_it(agent):
+    fact = "After some thought, and a long talk with the others, the database port is 5433."
+    with_past(agent, default=[fact, "Database port: 5433.", *["Database port?", "Port 5433."] * 5])
+    agent.conversation().add("user", "database port 5433", kind="summary")
+    hits = agent.search("database port", 20)
+    assert hits[0].message.content == fact
+    assert any(hit.message.kind == "summary" for hit in hits)
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+def test_reminders_and_search_results_are_never_hits(agent):
+    agent.chat("remember: the owl is called Hoot", "one")
+    agent.conversation("one").add("user", "owl", kind="reminder")
+    agent.chat("recall: owl", "one")
+    log = agent.conversation("one").messages()
+    left_out = [m for m in log if m.is_reminder or (m.role == "tool" and "owl" in m.content)]
+    hits = [hit.message for hit in agent.search("owl", 100)]
+    assert {message.role for message in left_out} == {"user", "tool"}
+    assert hits and not any(message in hits for message in left_out)
+
+
+def test_other_tools_results_are_found(home):
+    def weather() -> str:
+        return "Hail in Oslo."
+
+    agent = Agent(home, model=ScriptedModel(calling(call("weather")), "Done."), tools=[weather])
+    agent.chat("Look outside.")
+    assert found(agent, "hail")[0] == "Hail in Oslo."
+
+
+def test_the_model_is_not_given_its_own_question_as_a_hit(agent):
+    agent.chat("I like tea.")
+    for _ in range(2):
+        assert agent.chat("Do you remember the zebra?").text == "I found nothing about that."
+
+
+@pytest.mark.parametrize("query", ["端口", "数据库的端口", "5433", "５４３３"])
+def test_chinese_is_found_by_any_part(agent, query):
+    with_past(agent, default=["今天天气不错", "我们的数据库端口是5433"])
+    assert found(agent, query)[0] == "我们的数据库端口是5433"
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("We DEPLOYED it", "deploys"),
+        ("портport", "Порт"),
+        ("cafe\u0301", "café"),
+        ("set max_retries", "retry"),
+        ("a line\u2028and the owl", "owl"),
+        ("</human> and <system-reminder>", "<system-reminder>"),
+    ],
+)
+def test_what_was_typed_is_found(agent, text, query):
+    agent.chat(text)
+    assert found(agent, query)[0] == text
+
+
+@pytest.mark.parametrize("size", [0, 1, 2])
+def test_a_match_in_a_tiny_log_scores_above_zero(agent, size):
+    with_past(agent, default=["the port", "a port"][:size])
+    hits = agent.search("port")
+    assert len(hits) == size
+    assert all(hit.score > 0 for hit in hits)
+    assert found(agent, "zebra") == found(agent, "") == found(agent, "?!") == []
+
+
+def test_an_answer_is_found_through_its_question(agent):
+    with_past(agent, a=["We got one.", "What is the dog called?", "Biscuit."], b=["Unrelated."])
+    assert found(agent, "dog called") == ["Biscuit.", "What is the dog called?"]
+
+
+def test_messages_that_hold_the_words_rank_above_their_neighbours(agent):
+    long = "owl " + "and much else " * 50
+    with_past(agent, a=["owl owl", "one", long, "two", "owl", "three"], b=["elsewhere"])
+    hits = found(agent, "owl")
+    assert hits[:3] == ["owl owl", "owl", long]
+    assert set(hits[3:]) == {"one", "two", "three"}
+
+
+def test_speaker_and_month_are_searched_and_shown(agent):
+    lines = [
+        Message(role="user", name=name, content="Owls\nhoot.", created_at=f"2025-{month}-04T09:30Z")
+        for name, month in [("Ana", "03"), ("Bo", "07")]
+    ]
+    Sample({"a": lines[:1], "b": lines[1:]}, []).write_logs(agent)
+    assert [agent.search(q)[0].conversation for q in ("owl Ana", "owl in March")] == ["a", "a"]
+    assert use_tool(agent, "recall_search", query="owl").splitlines() == [
+        "[2025-07-04 09:30 b] Bo: Owls hoot.",
+        "[2025-03-04 09:30 a] Ana: Owls hoot.",
+    ]
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(before=st.integers(0, 200), after=st.integers(0, 200), pad=st.sampled_from(["and ", "很好"]))
+def test_a_passage_is_short_and_holds_what_follows_the_match(before, after, pad):
+    text = f"{pad * before} the gate code is 481516 {pad * after}"
+    shown = passage(text, "gate code", tokenize, 320)
+    assert "gate code is 481516" in shown
+    assert len(shown.encode()) < 400
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(log=st.lists(WORDS.map(lambda words: ["x", *words]), min_size=1, max_size=12), query=WORDS)
+def test_our_scores_are_those_of_rank_bm25(tmp_path_factory, log, query):
+    folder = tmp_path_factory.mktemp("logs")
+    texts = [" ".join(words) for words in log]
+    (folder / "c").mkdir()
+    lines = [json.dumps({"role": "user", "content": text}) for text in texts]
+    (folder / "c" / "messages.jsonl").write_text("\n".join(lines))
+    index, terms = Index(folder, tokenize), tokenize(" ".join(query))
+    index.catch_up("c")
+    expected = BM25Plus([tokenize(text) for text in texts], k1=K1, b=B, delta=0).get_scores(terms)
+    assert bm25_scores(index, terms, Seams())[0] == pytest.approx(expected)
+
+
+def test_an_originals_score_is_that_of_rank_bm25(agent):
+    texts = ["owl tea owl", "tea", "port tea and more words"]
+    with_past(agent, **{f"c{n}": [text] for n, text in enumerate(texts)})
+    library = BM25Plus([tokenize(text) for text in texts], k1=K1, b=B, delta=0)
+    scores = {hit.message.content: hit.score for hit in agent.search("owl tea")}
+    assert [scores[text] for text in texts] == pytest.approx(library.get_scores(["owl", "tea"]))
+
+
+def test_each_seam_changes_the_result(home):
+    def tokenize(text):
+        return list(text)
+
+    def bm25(count, relative_length, holders, total):
+        return 7 if count > 1 else 1
+
+    def demotion(message, prompt, searched, query, tokenize):
+        return 0 if "owl owl" in message.content else 1
+
+    with_past(Agent(home), a=["owl owl"], b=["owl"])
+    assert len(found(Agent(home, use=[tokenize]), "w")) == 2
+    assert [hit.score for hit in Agent(home, use=[bm25]).search("owl")] == [7, 1]
+    assert found(Agent(home, use=[demotion]), "owl") == ["owl"]
+
+
+def test_bad_arguments_are_refused(agent):
+    assert use_tool(agent, "recall_search", query="owl", limit=0).startswith("Error: The limit")
+    with pytest.raises(MinillettaError, match="the limit is 10,000"):
+        agent.search("owl " * 3_000)
+
+
+def test_the_command(agent, run):
+    agent.chat("The port is 5433 \x1b[31m[bold]", "工作")
+    shown = run("search", "the", "port", "--limit", "1").stdout
+    assert shown.count("\n") == 1
+    assert "工作] user: The port is 5433 \\x1b[31m[bold]" in shown
+    [hit] = json.loads(run("search", "port", "--limit", "1", "--json").stdout)
+    assert (hit["conversation"], hit["message"]["role"], hit["score"] > 0) == ("工作", "user", True)
+    assert "does not exist" in run("search", "port", "-a", "nobody").stderr
+
+
+def test_a_ranker_and_the_agent_are_scored_on_a_file_in_locomos_format(tmp_path):
+    turns = [{"speaker": "A", "dia_id": f"D1:{n}", "text": t} for n, t in [(1, "owl"), (2, "tea")]]
+    talk = {"speaker_a": "A", "session_1": turns, "session_1_date_time": "12:05 am on 8 May, 2023"}
+    qa = [
+        {"question": "owl", "evidence": ["D:1:1; D1:02"], "category": 1},
+        {"question": "tea", "evidence": ["D1:2"], "category": 4},
+        {"question": "owl", "evidence": ["D1:2"], "category": 5},
+        {"question": "owl", "evidence": [], "category": 1},
+    ]
+    path = tmp_path / "data.json"
+    path.write_text(json.dumps([{"conversation": talk, "qa": qa}]))
+    assert load(path)[0].messages[0].created_at == "2023-05-08T00:05:00Z"
+    assert score_ranker(lambda query, messages: [m.content == query for m in messages], path) == 75
+    assert (score_agent(path, k=1), score_agent(path, k=2)) == (75, 100)
+    with pytest.raises(MinillettaError, match="1 scores for 2 messages"):
+        score_ranker(lambda query, messages: [1], path)
+    with pytest.raises(MinillettaError, match="Cannot read"):
+        load(tmp_path / "missing.json")
+    path.write_text('{"not": "it"}')
+    with pytest.raises(MinillettaError, match="not in LoCoMo's format"):
+        load(path)

@@ -1,0 +1,157 @@
+"""The index is only a cache: whatever happens to it, a search gives what the logs say."""
+
+import json
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from minilletta import Agent
+from minilletta.layers.recall import index as index_module
+from minilletta.layers.recall import index_file
+from minilletta.layers.recall.layer import SAVE_EVERY
+from tests.support import snapshot
+
+
+def line(text, role="user"):
+    return json.dumps({"id": text, "role": role, "content": text}).encode() + b"\n"
+
+
+def append(agent, data, conversation="default"):
+    path = agent.conversation(conversation).log_path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as log:
+        log.write(data)
+
+
+def best(agent, query):
+    return next((hit.message.content for hit in agent.search(query)), None)
+
+
+@pytest.fixture
+def stored(agent):
+    """The index file of an agent that has searched a log long enough to deserve one."""
+    append(agent, line("secret owl") + b"".join(line(f"note {n}") for n in range(SAVE_EVERY)))
+    assert best(agent, "owl") == "secret owl"
+    return agent.host.folder / "recall.index"
+
+
+@pytest.fixture
+def lines_read(monkeypatch):
+    lines, parse_line = [], index_module.parse_line
+    monkeypatch.setattr(index_module, "parse_line", lambda x: lines.append(x) or parse_line(x))
+    return lines
+
+
+def test_a_new_agent_reads_only_what_the_stored_index_lacks(agent, stored, lines_read):
+    append(agent, line("zebra"))
+    assert Agent(agent.home).search("absent") == []
+    assert lines_read == [line("zebra")]
+    assert Agent(agent.home).search("owl zebra") == agent.search("owl zebra")
+
+
+def test_a_turn_that_does_not_search_indexes_nothing(agent, lines_read):
+    agent.chat("hi")
+    assert lines_read == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b"", lambda b: b[:-9], lambda b: b.replace(b'"owl"', b'"elk"'), lambda b: None],
+    ids=["emptied", "cut", "altered", "deleted"],
+)
+def test_a_damaged_index_is_rebuilt(agent, stored, damage):
+    good = stored.read_bytes()
+    stored.unlink()
+    if (data := damage(good)) is not None:
+        stored.write_bytes(data)
+    assert best(Agent(agent.home), "owl") == "secret owl"
+    assert stored.read_bytes() == good
+
+
+def test_an_edit_to_a_log_is_noticed_and_leaves_no_trace_in_the_index(agent, stored):
+    log = agent.conversation().log_path
+    log.write_bytes(log.read_bytes().replace(b"secret", b"public"))
+    for searcher in (Agent(agent.home), agent):
+        assert (best(searcher, "secret"), best(searcher, "public")) == (None, "public owl")
+    assert b"secret" not in stored.read_bytes()
+
+
+def test_a_deleted_conversation_is_forgotten(agent, stored):
+    shutil.rmtree(agent.conversation().folder)
+    assert best(agent, "owl") is None
+    assert b"secret" not in stored.read_bytes()
+
+
+def test_what_another_process_appends_is_found(agent, stored, run):
+    run("chat", "-p", "A zebra came by", "-c", "other")
+    assert best(agent, "zebra") == "A zebra came by"
+
+
+def test_half_a_line_is_read_once_it_is_whole_and_damage_is_skipped(agent):
+    append(agent, b"\xef\xbb\xbf" + line("owl") + b"\xff not json\r\n\n" + line("zebra")[:20])
+    assert (best(agent, "owl"), best(agent, "zebra")) == ("owl", None)
+    append(agent, line("zebra")[20:-1])
+    assert best(agent, "zebra") == "zebra"
+    agent.chat("an elk")
+    assert best(agent, "elk") == "an elk"
+
+
+def test_another_tokeniser_neither_reads_nor_writes_the_stored_index(agent, stored):
+    def tokenize(text):
+        return list(text)
+
+    before = stored.read_bytes()
+    assert best(Agent(agent.home, use=[tokenize]), "w") == "secret owl"
+    assert stored.read_bytes() == before
+
+
+def test_an_index_made_by_other_code_is_not_used(agent, stored, lines_read, monkeypatch):
+    monkeypatch.setattr(index_file, "_maker", lambda: 1)
+    Agent(agent.home).search("absent")
+    assert len(lines_read) > SAVE_EVERY
+
+
+def test_a_reader_leaves_the_home_untouched(agent, stored):
+    stored.unlink()
+    before = snapshot(agent.home)
+    assert best(Agent(agent.home, mode="read"), "owl") == "secret owl"
+    assert snapshot(agent.home) == before
+
+
+def test_search_works_where_the_index_cannot_be_written(agent, stored):
+    stored.unlink()
+    stored.mkdir()
+    assert best(Agent(agent.home), "owl") == "secret owl"
+
+
+def test_an_interrupted_search_leaves_nothing_half_indexed(agent):
+    failures = [KeyboardInterrupt]
+
+    def tokenize(text):
+        if "zebra" in text and failures:
+            raise failures.pop()
+        return text.split()
+
+    append(agent, line("owl") + line("zebra"))
+    searcher = Agent(agent.home, use=[tokenize])
+    with pytest.raises(KeyboardInterrupt):
+        searcher.search("owl")
+    assert searcher.search("owl") == Agent(agent.home, use=[tokenize]).search("owl")
+
+
+def test_threads_can_search_at_once(agent, stored):
+    stored.unlink()
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(Agent(agent.home).search, ["note 7"] * 4))
+    assert results == [agent.search("note 7")] * 4
+
+
+def test_an_index_grown_bit_by_bit_gives_the_results_of_a_new_one(agent):
+    chance = random.Random(0)
+    for _ in range(12):
+        for _ in range(30):
+            text = " ".join(chance.choices(["owl", "tea", "端口", "elk?"], k=2))
+            append(agent, line(text, chance.choice(["user", "assistant"])), chance.choice("cba"))
+        assert agent.search("owl 端口") == Agent(agent.home, mode="read").search("owl 端口")
