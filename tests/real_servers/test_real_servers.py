@@ -7,7 +7,7 @@ import pytest
 from minilletta import Agent
 from minilletta.core.errors import ContextOverflow
 from minilletta.core.messages import Message, Request
-from minilletta.course.exam import SCENARIOS, run_exam
+from minilletta.course.exam import SCENARIOS, sit
 from minilletta.course.exam.marks import table
 from minilletta.models.openai import OpenAIModel
 
@@ -64,13 +64,21 @@ def test_an_overflow_is_refused_or_noticed(model):
     assert "cut the prompt" in outcome or "exceeds the available context" in outcome
 
 
-def test_the_exam_runs_to_its_end_and_explains_each_failure(model, tmp_path):
-    results = []
-    for result in run_exam(model):
-        print(f"\n{result}", flush=True)
-        results.append(result)
-    print(table(results))
-    (tmp_path / "exam.jsonl").write_text("\n".join(r.model_dump_json() for r in results), "utf-8")
-    assert len(results) == len(SCENARIOS)
-    assert all(result.passed or (result.problem and result.why) for result in results)
-    assert any(exchange.reply for result in results for exchange in result.transcript)
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    """Gathers the exam's results, to print the score and keep the evidence at the end."""
+    gathered = []
+    yield gathered
+    path = tmp_path_factory.mktemp("exam") / "exam.jsonl"
+    path.write_text("".join(f"{result.model_dump_json()}\n" for result in gathered), "utf-8")
+    print(f"\n{table(gathered)}\nThe evidence is in {path}.")
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
+def test_the_exam_reaches_a_verdict_with_evidence(scenario, model, results):
+    """The model may fail the scenario. The client and the exam may not."""
+    result = sit(scenario, model)
+    results.append(result)
+    print(f"\n{result}")
+    assert any(exchange.reply for exchange in result.transcript)
+    assert result.passed or (result.problem and result.why)

@@ -117,7 +117,7 @@ def other_conversation(room: Room) -> None:
 def passing_preference(room: Room) -> None:
     """A preference said in passing is known in a new conversation."""
     agent = room.agent()
-    reflect_every(agent, steps=2)
+    schedule_reflection(agent, trigger="step-count", step_count=2)
     room.say(agent, IN_PASSING)
     room.say(agent, "Thanks, that is all for now.")
     room.expect_in(room.say(agent, WHO, "second"), "tabs")
@@ -199,14 +199,15 @@ def commits_of(agent: Agent, phrase: str) -> list[Commit]:
 
 def fill_the_window(room: Room, agent: Agent) -> None:
     """Talk until more has been said than SMALL_WINDOW holds."""
+    schedule_reflection(agent, trigger="off")  # it could rescue a detail that recall should find
     for batch in range(1, 8):
         lines = (f"Job {batch}{n} finished without errors and needs no action." for n in range(18))
         room.say(agent, f"Here is more of the log. Just say OK. {' '.join(lines)}")
 
 
-def reflect_every(agent: Agent, steps: int) -> None:
+def schedule_reflection(agent: Agent, **settings: object) -> None:
     if reflection := agent.host.find(Reflection):
-        reflection.schedule(trigger="step-count", step_count=steps)
+        reflection.schedule(**settings)
 
 
 SCENARIOS = (
