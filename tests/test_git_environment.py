@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from minilletta import Agent
+from minilletta import Agent, hook
 from minilletta.layers.git_memory import repository
 from minilletta.layers.git_memory.git import GitError
 from tests.support import commit, facts, git, note, save, snapshot, use_tool
@@ -158,6 +158,11 @@ def test_the_hook_checks_the_message_but_not_the_diff_below_it(agent):
     save(agent, "human.md", note("- tea"))
     assert "credential" in git(agent.memory.path, "commit", "-am", f"{secret}8", check=False).stderr
     git(agent.memory.path, "commit", "--verbose", "--edit", "-am", "Remove it", GIT_EDITOR="true")
+
+
+def test_a_message_is_what_was_typed_above_the_comments_and_the_diff(tmp_path):
+    (path := tmp_path / "message").write_text(f"Add tea\n# On main\n# {hook.SCISSORS}\n+- tea\n")
+    assert hook.typed_message(path) == "Add tea"
 
 
 def test_the_hook_works_again_once_the_agent_is_opened_by_a_python_that_has_moved(monkeypatch):

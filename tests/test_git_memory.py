@@ -9,7 +9,20 @@ from minilletta.layers.git_memory import GitMemory
 from minilletta.layers.git_memory.files import field, tier_of
 from minilletta.layers.git_memory.git import USER
 from minilletta.layers.git_memory.repository import Refused
-from tests.support import commit, facts, force_commit, git, note, save, snapshot, use_tool
+from minilletta.models.mock_rules import RULES
+from tests.support import (
+    StrictModel,
+    call,
+    calling,
+    commit,
+    facts,
+    force_commit,
+    git,
+    note,
+    save,
+    snapshot,
+    use_tool,
+)
 
 LIMITS = ".memfs.config.json"
 needs_links = pytest.mark.skipif(os.name == "nt", reason="symbolic links need a privilege")
@@ -177,8 +190,11 @@ def test_full_core_memory_refuses_a_correction_and_clips_nothing(agent):
     assert agent.memory.files() == before
 
 
-def test_a_write_too_large_for_the_window_is_refused_and_chat_still_works(agent):
-    assert "a window of 8,000" in write(agent, "novel", "陆" * 15_000)
+def test_a_write_too_large_for_the_window_is_refused_and_chat_still_works():
+    novel = call("memory_write", path="novel", content="陆" * 15_000, description="A novel.")
+    agent = Agent(model=StrictModel(rules=[lambda request: next(replies, None), *RULES]))
+    replies = iter([calling(novel)])
+    assert "a window of 8,000" in agent.chat("Write it down.").text
     assert agent.chat("remember: tea").text == "I have saved that."
 
 

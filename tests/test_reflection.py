@@ -198,6 +198,14 @@ def test_a_compaction_stays_pending_until_a_run_consumes_it():
     assert "reflection" not in kinds(agent.chat("hi"))
 
 
+def test_a_reflector_that_keeps_failing_is_tried_less_often_but_never_dropped():
+    agent = reflecting(*[ModelError("down")] * 3, calling(SAVE), "Saved.")
+    agent.compact()
+    runs = [kinds(agent.chat("hi")).count("reflection") for _ in range(14)]
+    assert runs == [1, 1, 1, *[0] * 9, 1, 0]
+    assert facts(agent) == ["- tea"]
+
+
 @pytest.mark.parametrize(("trigger", "expected"), [("step-count", [0, 1, 0, 1]), ("off", [0] * 4)])
 def test_the_other_triggers(agent, trigger, expected):
     agent.layer(Reflection).schedule(trigger=trigger, step_count=2)

@@ -104,8 +104,8 @@ class Conversation:
         if self.ends_in_damage():
             found.append(f"Skipped the damaged last line of {self.log_path}.")
         if listed := ContextList.load_or_discard(self.context_path):
-            if lost := {*listed.in_context_ids} - {message.id for message in self.context()}:
-                found.append(f"Skipped {len(lost)} damaged or missing lines of {self.log_path}.")
+            if {*listed.in_context_ids} - {message.id for message in self.context()}:
+                found.append(f"Skipped messages that are damaged or missing in {self.log_path}.")
         elif self.context_path.exists():
             found.append(f"{self.context_path} was damaged, so the whole log is back in context.")
         return found

@@ -1,68 +1,54 @@
-"""What a turn costs as the log and memory grow: `python -m tests.benchmarks.turns`.
+"""What a turn costs as the log and memory grow, in CPU time, git's included.
 
-Figures are CPU time, git's included, so that other work on the machine matters little. Each is a
-median of runs that alternate with their baseline. Unix only.
+Other work on the machine moves CPU time much less than it moves the clock.
 """
 
 import os
-import resource
-import subprocess
 import sys
 from itertools import count
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
-from minilletta import Agent
-from minilletta.core.messages import Message
 from minilletta.layers.git_memory.git import USER
+from tests.benchmarks.logs import agent_with_log, open_agent
+from tests.benchmarks.measuring import Figure, Skipped, command, python, row
 
 BASELINE = "import git, pydantic\nclass Model(pydantic.BaseModel):\n    field: int"
-IN_CONTEXT = 40
 
 
-def cpu_seconds():
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+@row
+def startup(setup):
+    """`minilletta chat -p hi`, in CPU time."""
+    baseline_is = "importing GitPython and defining one pydantic model"
+    jobs = chatting(setup.scratch / "home"), lambda: python("-c", BASELINE)
+    yield compare(setup, "as a command", *jobs, baseline_is)
 
 
-def compare(title, work, baseline, runs):
-    times = {work: [], baseline: []}
-    for _ in range(runs + 1):
-        for job, taken in times.items():
-            began = cpu_seconds()
-            job()
-            taken.append(cpu_seconds() - began)
-    ours, theirs = (median(taken[1:]) * 1000 for taken in times.values())  # the first warms up
-    print(f"{title:<58} {ours:7.1f} ms / {theirs:6.1f} ms = {ours / theirs:.2f}")
+@row
+def turn(setup):
+    """A turn on a long log, in CPU time."""
+    for messages in (100_000, 1_000_000):
+        agents = [agent_with_log(setup.scratch / f"{messages}-{n}", n) for n in (messages, 100)]
+        turns = [lambda agent=agent: agent.chat("hi") for agent in agents]
+        commands = [chatting(agent.home) for agent in agents]
+        yield compare(setup, f"{messages:,} messages, in one process", *turns, "100 messages")
+        yield compare(setup, f"{messages:,} messages, as a command", *commands, "100 messages")
 
 
-def with_log(home, length):
-    """An agent with a long log, of which reflection has read nothing."""
-    conversation = (agent := Agent(home)).conversation()
-    conversation.folder.mkdir(parents=True)
-    with conversation.log_path.open("w", encoding="utf-8") as log:
-        for number in range(length):
-            role, text = ("user", "assistant")[number % 2], f"Message {number}, on nothing much."
-            message = Message(id=f"m{number}", role=role, content=text)
-            print(message.to_json(), file=log)
-    conversation.set_context(
-        [Message(id=f"m{n}", role="user") for n in range(length)[-IN_CONTEXT:]]
-    )
-    return agent
+@row
+def files(setup):
+    """Remembering and compiling with 500 memory files, in CPU time."""
+    agents = [agent_with_files(setup.scratch / str(number), number) for number in (500, 50)]
+    yield compare(setup, "in one process", *map(remembering, agents), "50 files")
 
 
-def with_files(home, number):
+def agent_with_files(home, number):
     text = "---\nname: note {0}\ndescription: Note {0}.\n---\n" + "- A fact worth keeping.\n" * 20
     notes = {f"notes/{n}.md": text.format(n) for n in range(number)}
     index = {"notes/MEMORY.md": "".join(f"- [{n}]({n}.md)\n" for n in range(number))}
-    agent = Agent(home)
+    agent = open_agent(home)
     agent.memory.edit(lambda files: files | notes | index, "Add notes", USER)
     return agent
-
-
-def turn(agent):
-    return lambda: agent.chat("hi")
 
 
 def remembering(agent):
@@ -70,32 +56,28 @@ def remembering(agent):
     return lambda: (agent.chat(f"remember: {next(numbers)}"), agent.recompile())
 
 
-def python(home, *arguments):
-    """A fresh process, with bytecode cached as it is after an ordinary install."""
-    variables = {"MINI_LETTA_HOME": str(home), "PYTHONPYCACHEPREFIX": str(home.parent / "bytecode")}
-    env = os.environ | variables | {"PYTHONDONTWRITEBYTECODE": ""}
-    command = [sys.executable, *arguments]
-    return lambda: subprocess.run(command, env=env, check=True, capture_output=True)
+def chatting(home):
+    return lambda: command(home, "chat", "-p", "hi")
 
 
-def chat(home, text="hi"):
-    return python(home, "-m", "minilletta", "chat", "-p", text)
+def compare(setup, what, work, baseline, baseline_is, runs=15):
+    # Bytecode is cached, as it is after an ordinary install.
+    cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(setup.scratch / "bytecode")}
+    with patch.dict(os.environ, cached):
+        rounds = [(cpu_milliseconds(work), cpu_milliseconds(baseline)) for _ in range(runs + 1)]
+    ours, theirs = map(median, zip(*rounds[1:], strict=True))  # the first warms up
+    return Figure(what, ours, "ms", theirs, baseline_is)
 
 
-def main(folder):
-    home = folder / "new"
-    title = "chat -p hi / GitPython and one pydantic model"
-    compare(title, chat(home), python(home, "-c", BASELINE), runs=21)
-    for length in (100_000, 1_000_000):
-        long, short = with_log(folder / f"{length}", length), with_log(folder / f"{length}b", 100)
-        compare(f"a turn at {length:,} messages / 100", turn(long), turn(short), runs=21)
-        compare("  as a command", chat(long.home), chat(short.home), runs=9)
-    many, few = with_files(folder / "many", 500), with_files(folder / "few", 50)
-    title = "remembering and compiling with 500 files / 50"
-    compare(title, remembering(many), remembering(few), runs=21)
-    compare("  as a command", chat(many.home, "remember: x"), chat(few.home, "remember: x"), runs=9)
+def cpu_milliseconds(action):
+    if sys.platform == "win32":
+        raise Skipped("CPU time is measured on Linux and macOS only.")
+    from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 
+    def used():
+        usages = map(getrusage, (RUSAGE_SELF, RUSAGE_CHILDREN))
+        return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
-if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    began = used()
+    action()
+    return 1000 * (used() - began)

@@ -28,7 +28,7 @@ from minilletta.layers.reflection.decisions import (
     unread_messages,
 )
 from minilletta.layers.reflection.reflector import Reflector
-from minilletta.layers.reflection.state import Run, record_run, reflection_state
+from minilletta.layers.reflection.state import Run, is_resting, record_run, reflection_state
 from minilletta.layers.reflection.worktree import BRANCH, has_traces, sweep, worktree
 
 
@@ -70,6 +70,8 @@ class Reflection(Layer):
         recent = self.unread(turn.conversation, at_most=10 * schedule.step_count)
         steps = sum(message.role == "assistant" for message in recent)
         if not self.host.seams[should_reflect](schedule, bool(event and event.pending), steps):
+            return
+        if is_resting(turn.conversation):
             return
 
         def reflect() -> None:

@@ -1,5 +1,6 @@
 """What a conversation remembers about being reflected on."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,8 @@ Status = Literal[
 ]
 
 RECENT_RUNS = 20
+FAILURES_BEFORE_A_REST = 3
+REST_MESSAGES = 20
 
 
 class Run(Record):
@@ -56,6 +59,15 @@ def state_path(conversation: Conversation) -> Path:
 def reflection_state(conversation: Conversation) -> ReflectionState:
     """A lost state costs only a second reading: the reflector skips what memory already has."""
     return ReflectionState.load_or_discard(state_path(conversation)) or ReflectionState()
+
+
+def is_resting(conversation: Conversation) -> bool:
+    """A reflector that keeps failing waits a while, or it would add its cost to every turn."""
+    runs = reflection_state(conversation).runs[-FAILURES_BEFORE_A_REST:]
+    if [run.status for run in runs].count("failed") < FAILURES_BEFORE_A_REST:
+        return False
+    recent = islice(conversation.newest_first(), REST_MESSAGES)
+    return any(message.id == runs[-1].through_message_id for message in recent)
 
 
 def record_run(conversation: Conversation, run: Run) -> None:
