@@ -42,8 +42,7 @@ def program_of(notebook):
 
 def first_verdict(*args, **kwargs):
     """In this process, for speed: the cases that need a process of their own get one below."""
-    program, exercise = program_of(submission(*args, **kwargs)), find_exercise(IDS[0])
-    return program.untouched(exercise) or program.judge(exercise)
+    return program_of(submission(*args, **kwargs)).judge(find_exercise(IDS[0]))
 
 
 @pytest.mark.parametrize(
@@ -116,6 +115,7 @@ REGISTER = "HELPERS = {}\ndef register(f):\n    HELPERS[f.__name__] = f\n    ret
         (USES_HELPER, [HELPER, "HELPERS = {}", "HELPERS['find'] = find"], []),
         (USES_HELPER, [HELPER, "HELPERS = {}\nHELPERS.update(find=find)"], []),
         (USES_HELPER, [REGISTER, f"@register\n{HELPER}"], []),
+        (USES_HELPER, [HELPER, "HELPERS = {}\ndef fill(t): t['find'] = find", "fill(HELPERS)"], []),
         (USES_HELPER, [REGISTER, HELPER, "register(find)"], []),
         (USES_HELPER, [], [HELPER, "HELPERS = {'find': find}"]),
         (USES_HELPER, [f"%%time\n{HELPER}", "%time HELPERS = {'find': find}"], ["HELPERS = {}"]),
@@ -126,7 +126,7 @@ REGISTER = "HELPERS = {}\ndef register(f):\n    HELPERS[f.__name__] = f\n    ret
         (RIGHT.replace("later)", "later: Nowhere)", 1), ["from __future__ import annotations"], []),
         (HELPER, [], ["check('cache-breaker', find)"]),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_right_answer_passes_among_helpers_magics_and_experiments(answer, above, below):
     result = first_verdict(answer, above=above, below=below)

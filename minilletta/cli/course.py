@@ -55,7 +55,8 @@ def _folder_and_options(words: list[str]) -> tuple[Path, list[str]]:
     """Tell DIR from the value of an option, as in `--port 9000`."""
     from minilletta.course.jupyter import takes_a_value
 
-    folders, options = [], []
+    folders: list[str] = []
+    options: list[str] = []
     for before, word in zip(["", *words], words, strict=False):
         (options if word.startswith("-") or takes_a_value(before) else folders).append(word)
     if len(folders) > 1:

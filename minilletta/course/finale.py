@@ -6,6 +6,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
+from minilletta import palace
 from minilletta.core import loop
 from minilletta.core.seams import Seam
 from minilletta.course.checker.catalogue import Catalogue
@@ -32,6 +33,10 @@ class MySeams:
         names = [seam.__name__ for seam in offered if seam.__name__ in self.seams]
         self.calls = Counter(dict.fromkeys(names, 0))
         return [self.seams[name] for name in self.calls]
+
+    def for_palace(self) -> list[Seam]:
+        """Those that read an agent, and are no part of it."""
+        return [self.seams[seam.__name__] for seam in palace.SEAMS if seam.__name__ in self.seams]
 
     def add(self, name: str, answer: Seam) -> None:
         @wraps(answer)

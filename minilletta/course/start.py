@@ -78,7 +78,8 @@ def _next_step(report: Report, taught: dict[str, Lesson], folder: Path) -> View:
     if exercise.id not in report.notebooks:
         return box("", "Run `minilletta lab` to bring back the missing notebook.")
     where = link(exercise.title, report.notebooks[exercise.id].relative_to(folder).as_posix())
-    return box("", "Mend " if result.status == "failed" else "Try ", where, f" ({exercise.lab})")
+    verb = "Mend your answer to" if result.status == "failed" else "Try"
+    return box("", f"{verb} “", where, f"”, in {exercise.lab}.")
 
 
 def link(label: str, path: str) -> View:

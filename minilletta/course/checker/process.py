@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from minilletta.core.errors import MinillettaError
 from minilletta.course.checker.program import Program
+from minilletta.course.checker.statements import is_plain_python
 from minilletta.course.checker.worker import TOO_SLOW, Job, main
 from minilletta.course.checking import Result
 from minilletta.course.exercise import Exercise
@@ -27,6 +28,8 @@ DIED = "Your answer ended the Python process that was checking it (exit code {})
 
 Verdicts = SimpleQueue[list[Any] | None]  # None when the process has ended
 
+_parsing = threading.Lock()  # some releases of Python 3.11 cannot parse in two threads at once
+
 
 def judge_saved(
     path: Path,
@@ -35,15 +38,24 @@ def judge_saved(
     private: Path | None,
     seconds: float,
 ) -> list[Result]:
-    program = Program(cells)
-    results = {e.id: result for e in exercises if (result := program.untouched(e))}
+    results = _untouched(cells, exercises)
+    private_file = str(private.resolve()) if private else None
     while waiting := [exercise for exercise in exercises if exercise.id not in results]:
         ids = [exercise.id for exercise in waiting]
-        job = Job(cells, ids, private and str(private.resolve()), seconds, secrets.token_hex())
+        job = Job(cells, ids, private_file, seconds, secrets.token_hex())
         with _worker(job, path.parent) as (process, verdicts):
             for result in _results(process, verdicts, waiting, seconds):
                 results[result.exercise.id] = result
     return [results[exercise.id] for exercise in exercises]
+
+
+def _untouched(cells: list[str], exercises: Sequence[Exercise]) -> dict[str, Result]:
+    """The verdicts that need no process. Reading magics can be slow, so the worker does that."""
+    with _parsing:
+        if not all(map(is_plain_python, cells)):
+            return {}
+        program = Program(cells)
+    return {e.id: result for e in exercises if (result := program.untouched(e))}
 
 
 def _results(

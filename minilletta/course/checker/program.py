@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-from minilletta.course.checker.statements import Statement, statements_in
+from minilletta.course.checker.statements import FILENAME, Statement, statements_in
 from minilletta.course.checking import NOT_STARTED, Result, ended_in, judge
 from minilletta.course.exercise import Exercise
 
@@ -43,7 +43,7 @@ class Program:
         return [statement for statement in self.statements if statement.cell == cell]
 
     def untouched(self, exercise: Exercise) -> Result | None:
-        """The verdict if there is plainly nothing to run, which saves starting a process."""
+        """The verdict if there is plainly nothing to run."""
         cell = self.answer_cell(exercise)
         if not cell:
             return self._missing(exercise)
@@ -99,6 +99,8 @@ class Program:
         return answer, trouble
 
     def judge(self, exercise: Exercise) -> Result:
+        if untouched := self.untouched(exercise):
+            return untouched
         answer, trouble = self.load(exercise)
         if answer is None and trouble:
             return trouble
@@ -114,7 +116,7 @@ class Program:
 def _run(statement: Statement, names: dict[str, Any], compiler: codeop.Compile) -> None:
     if isinstance(statement.node, Exception):
         raise statement.node
-    filename = f"<saved cell {next(_runs)}>"
+    filename = f"{FILENAME} {next(_runs)}"
     lines = [f"{line}\n" for line in statement.source.split("\n")]
     linecache.cache[filename] = (len(statement.source), None, lines, filename)  # for tracebacks
     module: Any = ast.Module([statement.node], type_ignores=[])

@@ -3,12 +3,18 @@
 import ast
 import re
 import symtable
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 # These magics only measure the code that they hold, so that code still counts.
 MEASURING = re.compile(r"\A\s*%%(?:time|capture)\b.*|^%time +", re.MULTILINE)
 SEEMS_TO_BIND = re.compile(r"^\s*(?:def|class) +(\w+)|^(\w+) *[=:]", re.MULTILINE)
+ONLY_LOOK = {"check", "display", "help", "print", "show"}  # these never change their arguments
+FILENAME = "<saved cell>"
+
+# The learner has seen any warning about their syntax, in the notebook.
+warnings.filterwarnings("ignore", module=FILENAME)
 
 
 @dataclass(eq=False)
@@ -18,7 +24,7 @@ class Statement:
     source: str  # of the whole cell
     binds: set[str]
     reads: set[str] = field(default_factory=set)
-    alters: set[str] = field(default_factory=set)  # as in `table[key] = 1` or `table.clear()`
+    alters: set[str] = field(default_factory=set)  # as in `x[0] = 1`, `x.clear()` or `fill(x)`
     calls: set[str] = field(default_factory=set)
 
     @property
@@ -37,18 +43,26 @@ def statements_in(cell: int, code: str) -> list[Statement]:
     try:
         source, tree = _parsed(code)
         return [_analysed(cell, node, source) for node in tree.body if not _is_demonstration(node)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except Exception as error:
         return [Statement(cell, error, code, {a or b for a, b in SEEMS_TO_BIND.findall(code)})]
+
+
+def is_plain_python(code: str) -> bool:
+    try:
+        ast.parse(code, FILENAME)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def _parsed(code: str) -> tuple[str, ast.Module]:
     try:
-        return code, ast.parse(code)
+        return code, ast.parse(code, FILENAME)
     except SyntaxError:
         from IPython.core.inputtransformer2 import TransformerManager
 
-        plain: str = TransformerManager().transform_cell(MEASURING.sub("", code))  # type: ignore[no-untyped-call]
-        return plain, ast.parse(plain)
+        plain: str = TransformerManager().transform_cell(MEASURING.sub("", code))
+        return plain, ast.parse(plain, FILENAME)
 
 
 def _is_demonstration(node: ast.stmt) -> bool:
@@ -56,7 +70,7 @@ def _is_demonstration(node: ast.stmt) -> bool:
 
 
 def _analysed(cell: int, node: ast.stmt, source: str) -> Statement:
-    top = symtable.symtable(ast.unparse(node), "<cell>", "exec")
+    top = symtable.symtable(ast.unparse(node), FILENAME, "exec")
     symbols = list(_globals(top))
     binds = {s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported()}
     reads = {s.get_name() for s in symbols if s.is_referenced()}
@@ -66,8 +80,9 @@ def _analysed(cell: int, node: ast.stmt, source: str) -> Statement:
         match part:
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store()):
                 alters |= _root(part) & reads
-            case ast.Expr(ast.Call(ast.Attribute() as method)):
-                alters |= _root(method) & reads
+            case ast.Expr(ast.Call(function, arguments)) if not _root(function) & ONLY_LOOK:
+                owners = [function] if isinstance(function, ast.Attribute) else []
+                alters |= {name for each in owners + arguments for name in _root(each)} & reads
             case ast.Call(ast.Name(name)):
                 calls.add(name)
     return Statement(cell, node, source, binds, reads, alters, calls)

@@ -32,7 +32,7 @@ def main() -> None:
     job = Job(**json.load(sys.stdin))
     channel = _take_stdout()
     exercises = Catalogue(Path(job.private) if job.private else None).known
-    program = Program(job.cells)
+    program: Program | None = None
     sys.path.append(str(Path.cwd()))  # for a module that the learner keeps beside the notebook
     _limit_memory()
 
@@ -53,6 +53,7 @@ def main() -> None:
         alarm = threading.Timer(job.seconds, give_up, [exercise])
         alarm.start()
         try:
+            program = program or Program(job.cells)  # under the time limit too
             result = program.judge(exercise)
         except BaseException as error:
             result = ended_in(error, exercise, "Checking your answer")
