@@ -111,6 +111,8 @@ def test_a_persons_secret_is_refused_by_the_hook_and_in_a_subject(agent):
     done = subprocess.run([*git, "commit", "-am", "Edit"], cwd=file.parent, capture_output=True)
     assert b"credential" in done.stderr and KEY.encode() not in done.stderr
     file.write_text(clean + "- I use pnpm\n")
+    done = subprocess.run([*git, "commit", "-am", KEY], cwd=file.parent, capture_output=True)
+    assert b"commit message" in done.stderr
     with pytest.raises(Refused, match="commit message"):
         agent.memory.commit_loose_edits(f"Add {KEY}")
     assert agent.memory.head() == head

@@ -30,7 +30,7 @@ def check_ahead_behind(ahead_and_behind: Answer) -> None:
         _pair(tried, expected)
         tried.equals(expected, advice, (expected[::-1], "Those are swapped: ahead comes first."))
 
-    chain = {"c0": []} | {f"c{n}": [f"c{n - 1}"] for n in range(1, 3001)}
+    chain = {f"c{n}": [f"c{n - 1}"] if n else [] for n in range(3001)}
     given = "3,001 commits in a row; mine is the last, and theirs the first"
     tried = Attempt(
         ahead_and_behind, chain, "c3000", "c0", given=given, may_raise=(RecursionError,)
