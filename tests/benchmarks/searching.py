@@ -45,16 +45,14 @@ def search(setup):
 
 @row
 def million(setup):
-    """Ten times the log: 1,000,000 messages against 100,000."""
+    """Searching ten times the log: 1,000,000 messages against 100,000."""
     figures = []
     for messages in (1_000_000, 100_000):
         agent = agent_with_log(setup.scratch / str(messages), messages)
         (first, later), memory = with_peak_memory(search_after_turns, agent.home)
-        [turn] = medians(lambda agent=agent: agent.chat("hi"))
         [as_command] = medians(lambda agent=agent: command(agent.home, "search", QUERY), runs=3)
         figures.append(
             {
-                ("a turn", "ms"): turn,
                 ("a search after a turn", "ms"): later,
                 ("a search as a command", "ms"): as_command,
                 ("the first search, with no index", "ms"): first,

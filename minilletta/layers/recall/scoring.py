@@ -44,14 +44,17 @@ def demotion(
     message: Message, prompt: str, searched: bool, query: str, tokenize: Tokenize
 ) -> float:
     """The share of its score that a message keeps, given how its turn began and went on."""
+    is_reply = message.role == "assistant"
+    if message.kind == "summary":
+        return COPY
+    if is_reply and (searched or quotes(message.content, prompt)):
+        return COPY
     terms = set(tokenize(message.content))
     matched = terms & set(tokenize(query))
-    is_reply = message.role == "assistant"
-    if message.kind == "summary" or (is_reply and (searched or quotes(message.content, prompt))):
-        return COPY
-    if not matched:
-        return 1.0
-    if matched.isdisjoint(tokenize(statements(message.content))):
+    stated = matched & set(tokenize(statements(message.content)))
+    if matched and not stated:  # it only asks about them
         asks_the_same = len(matched) >= len(terms) / 2
         return COPY if asks_the_same else ECHO
-    return ECHO if is_reply and matched <= set(tokenize(prompt)) else 1.0
+    if matched and is_reply and matched <= set(tokenize(prompt)):
+        return ECHO
+    return 1.0
