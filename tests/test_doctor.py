@@ -15,7 +15,7 @@ from minilletta.models.scripted import ScriptedModel
 from minilletta.palace.doctor import doctor
 from minilletta.palace.links import broken_links
 from minilletta.versions import VERSIONS
-from tests.support import commit, facts, force_commit, note, save, use_tool
+from tests.support import commit, facts, force_commit, git, note, save, use_tool
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the fixes are run by sh")
 
@@ -80,6 +80,16 @@ def test_invalid(agent):
     finding = only("invalid")
     save(agent, "bare.md", note("mended"))
     follow(finding)
+
+
+def test_invalid_after_git_work_left_unfinished(agent):
+    git(agent.memory.path, "switch", "--detach")
+    follow(only("invalid"))
+    git(agent.memory.path, "switch", "--create", "side")
+    git(agent.memory.path, "commit", "--allow-empty", "--no-verify", "-m", "Nothing")
+    git(agent.memory.path, "switch", "main")
+    git(agent.memory.path, "merge", "--no-ff", "--no-commit", "side")
+    follow(only("invalid"))
 
 
 @pytest.mark.parametrize("limit", ["maxFileCharacters", "maxCoreMemoryCharacters"])

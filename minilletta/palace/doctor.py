@@ -38,7 +38,18 @@ def doctor(agent: Agent) -> list[Finding]:
     except GitError as error:
         fix = "Restore its .git folder, or move the folder away to start with an empty memory."
         return [Finding(code="invalid", message=f"Memory cannot be read: {error}", fix=fix)]
-    checks = (_locks, _hook, _loose_edits, _audit, _links, _window, _logs, _reflection, _sync)
+    checks = (
+        _locks,
+        _hook,
+        _branch,
+        _loose_edits,
+        _audit,
+        _links,
+        _window,
+        _logs,
+        _reflection,
+        _sync,
+    )
     return [
         Finding(code=code, message=printable(message), fix=printable(fix))
         for check in checks
@@ -103,6 +114,17 @@ def _hook(agent: Agent, memory: Snapshot) -> Findings:
     if not (python and Path(shlex.split(python[1])[0]).exists()):
         message = "The pre-commit hook is missing or cannot run, so `git commit` is not checked."
         yield "hook_missing", message, f"Run {command(agent, 'repair')}."
+
+
+def _branch(agent: Agent, memory: Snapshot) -> Findings:
+    if not (repository := memory.repository):
+        return
+    if (repository.git_dir / "MERGE_HEAD").exists():
+        fix = f"Finish the merge, or give it up with {git_command(agent, 'merge --abort')}."
+        yield "invalid", "Memory is in the middle of a merge, so nothing can be saved.", fix
+    elif not repository.git("branch", "--show-current"):
+        fix = f"Run {git_command(agent, 'switch main')}."
+        yield "invalid", "Memory is on no branch, so nothing can be saved.", fix
 
 
 def _loose_edits(agent: Agent, memory: Snapshot) -> Findings:

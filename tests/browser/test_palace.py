@@ -81,7 +81,7 @@ def test_every_view(page, expect, address):
     page.goto(address)
     main = page.get_by_role("main")
     expect(main.locator(".detail")).to_contain_text("我叫小陆")
-    main.get_by_role("link", name=re.compile("^projects/atlas.md")).click()
+    main.locator(".tiers").get_by_role("link", name="projects/atlas.md").click()
     expect(main).to_contain_text("回滚用")
     main.locator(".loose").get_by_role("link", name="draft.md").click()
     expect(main.locator(".added").last).to_have_text("- 还没提交")
