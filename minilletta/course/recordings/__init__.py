@@ -1,7 +1,8 @@
 """Real replies of Ollama 0.24 and llama.cpp b9222, running SmolLM2-135M-Instruct, to replay.
 
 NAME.http is a response as it arrived, and requests/NAME.json is the request that drew it.
-smollm2-exam.jsonl holds that model's exam on Ollama, with the secret scenario's token left out.
+smollm2-exam.jsonl holds that model's exam on Ollama, less the secret scenario's token;
+docs/real-models.md gives the method.
 """
 
 import json
