@@ -142,7 +142,8 @@ def test_a_statement_beside_a_question_counts(agent, text):
 def test_a_search_result_is_not_saying(agent):
     agent.chat("the database is on port 5433", "old")
     assert "5433" in agent.chat("recall: database").text
-    assert why(agent, "5433").verdict == "recall_only"
+    trace = why(agent, "5433")
+    assert trace.verdict == "recall_only" and "quoted there" in trace.links[-1].note
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ MORNING = [
     "我们可以按月份拆成几个文件，再打成一个压缩包发给客户。",
     "That worked, and the largest file is now a little under nine megabytes.",
 ]
-AFTERNOON = ["recall: staging database port", "The demo for finance is on Friday at three."]
+AFTERNOON = ["recall: invoice job", "The demo for finance is on Friday at three."]
 REVIEW = ["你知道我什么", "remember: reviews go to the platform team first"]
 
 

@@ -13,10 +13,14 @@ from minilletta.course.widgets import Panel
 from minilletta.palace.data import Palace
 from minilletta.palace.export import answer_to, answers_of, saved_page
 
+# A frame takes its light or dark from the element that holds it, which here follows JupyterLab.
+STYLE = Markup("""<style>
+.palace { width: 100%; height: 680px; box-sizing: border-box; border: 1px solid #8886 }
+[data-jp-theme-light="true"] .palace { color-scheme: light }
+[data-jp-theme-light="false"] .palace { color-scheme: dark }
+</style>""")
 FRAME = Markup(
-    '<iframe title="Memory Palace" sandbox="allow-scripts" srcdoc="{}" style="width:100%;'
-    'height:640px;box-sizing:border-box;border:1px solid rgba(128,134,146,0.4);border-radius:8px">'
-    "</iframe>"
+    '<iframe class="palace" title="Memory Palace" sandbox="allow-scripts" srcdoc="{}"></iframe>'
 )
 TIER_TONES: dict[str, Tone] = {
     "core": "blue",
@@ -41,7 +45,7 @@ def open_palace(agent: Agent, use: Sequence[Seam] = ()) -> Panel:
         traces = [answer_to(palace, "why", asked)] if asked["text"] else []
         start = urlencode({"view": "why" if traces else view, **asked})
         page = saved_page({agent: answers + traces}, notebook=True, start=f"#{start}")
-        return View(FRAME.format(page))
+        return View(STYLE + FRAME.format(page))
 
     # A saved notebook drops frames, so it keeps the overview that the panel is first given.
     panel = Panel([phrase, conversation] if len(ids) > 1 else [phrase], _overview(palace))

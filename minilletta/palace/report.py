@@ -31,7 +31,7 @@ class Evidence(Report):
 
 class Link(Report):
     name: str
-    holds: bool | None  # None when this agent has no such link, as with sync and no remote
+    holds: bool | None  # None when the link plays no part, as with sync and no remote
     note: str = ""
     evidence: list[Evidence] = Field(default_factory=list)
 

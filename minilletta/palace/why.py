@@ -30,18 +30,18 @@ def why(
 
 
 def _links(seen: Sightings) -> list[Link]:
-    by_user = [saying for saying in seen.heard.sayings if saying.message.is_from_user]
-    said = [saying.evidence for saying in by_user or seen.heard.sayings]
     in_request = seen.as_memory + seen.as_words
     as_words_only = "only as words in the context" if seen.as_words and not seen.as_memory else ""
+    is_quoted = any(seen.phrase.is_in(message.content) for message in seen.context)
+    if_absent = "only asked about or quoted there" if is_quoted else "the model does not see it"
     return [
-        _link("said", said, "no message states it"),
+        _said(seen),
         _written(seen),
         _committed(seen),
         _synced(seen),
         _link("resident", seen.resident, "a fresh prompt would not carry it"),
         _link("compiled", seen.as_memory, "not in this conversation's prompt or its updates"),
-        _link("in the request", in_request, "the model does not see it", as_words_only),
+        _link("in the request", in_request, if_absent, as_words_only),
     ]
 
 
@@ -50,6 +50,14 @@ def _link(name: str, evidence: list[Evidence], if_absent: str, note: str = "") -
         note = note or f"{count(len(evidence), 'time')}; the first {SHOWN} are shown"
     note = note if evidence else if_absent
     return Link(name=name, holds=bool(evidence), note=note, evidence=evidence[:SHOWN])
+
+
+def _said(seen: Sightings) -> Link:
+    sayings = seen.heard.sayings
+    if not sayings and (seen.at_head or seen.in_folder):
+        return Link(name="said", holds=None, note="not in these logs, but memory has it anyway")
+    by_user = [saying for saying in sayings if saying.message.is_from_user]
+    return _link("said", [each.evidence for each in by_user or sayings], "no message states it")
 
 
 def _written(seen: Sightings) -> Link:

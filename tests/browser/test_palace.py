@@ -9,12 +9,14 @@ import pytest
 
 from minilletta import Agent
 from minilletta.course.demo import WINDOW, live_in
+from minilletta.course.palace_view import open_palace
 from minilletta.layers.guardrails import Guardrails
 from minilletta.models.scripted import ScriptedModel
 from minilletta.settings import Settings
 from tests.support import call, calling, commit, note, save
 
 MARKUP = "<img src=x onerror=alert(1)>"
+LIGHT, DARK = "rgb(246, 245, 241)", "rgb(19, 20, 24)"
 TABS = ["Memory", "History", "Conversations", "Prompt", "Activity", "Doctor", "Why"]
 
 
@@ -153,11 +155,23 @@ def test_the_keyboard_keeps_its_place(page, expect, address):
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen(page, expect, address):
-    light, dark = "rgb(246, 245, 241)", "rgb(19, 20, 24)"
     page.goto(address)
-    expect(page.locator("body")).to_have_css("background-color", light)
+    expect(page.locator("body")).to_have_css("background-color", LIGHT)
     page.emulate_media(color_scheme="dark")
-    expect(page.locator("body")).to_have_css("background-color", dark)
+    expect(page.locator("body")).to_have_css("background-color", DARK)
     page.get_by_role("button", name="Switch between light and dark").click()
     page.reload()
-    expect(page.locator("body")).to_have_css("background-color", light)
+    expect(page.locator("body")).to_have_css("background-color", LIGHT)
+
+
+def test_in_a_notebook_links_stay_in_the_frame_and_the_theme_is_jupyters(page, expect, agent):
+    agent.chat("remember: 我叫小陆")
+    panel = open_palace(agent)
+    panel.controls[0].value = "小陆"
+    page.emulate_media(color_scheme="null")
+    page.set_content(f'<body data-jp-theme-light="false">{panel.picture.value}</body>')
+    frame = page.frame_locator("iframe")
+    expect(frame.locator("h2 .badge")).to_have_text("delivered")
+    frame.get_by_role("link", name="by Agent").click()
+    expect(frame.locator(".added")).to_have_text("- 我叫小陆")
+    expect(frame.locator("body")).to_have_css("background-color", DARK)

@@ -17,9 +17,8 @@ async function activityView() {
 
 function heldCard(change) {
   const title = [el("span.name", change.subject), badge("held for approval", "amber")];
-  const how = prose(`Decide with \`minilletta approval accept ${change.id}\`, or reject it.`);
-  const changes = diff(change.diff.replace(/^--- a\/(.*)$/gm, "diff --git b/$1"));
-  return card(title, el("p.padded.ruled", how), changes);
+  const accept = el("code", `minilletta approval accept ${change.id} -a ${quoted(place.agent)}`);
+  return card(title, el("p.padded.ruled", "Run ", accept, ", or reject it."), diff(change.diff));
 }
 
 function reflectionCard(runs) {

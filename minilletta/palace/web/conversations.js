@@ -1,7 +1,7 @@
 // The Conversations and Prompt views: what each conversation holds, and what it is being sent.
 
 const COLUMNS = {
-  inContext: ["In context", (row) => share(row.inContext, row.messages)],
+  inContext: ["Messages in context", (row) => share(row.inContext, row.messages)],
   contextTokens: ["Context tokens"],
   compactions: ["Compactions"],
   memoryUpdates: ["Memory updates"],
@@ -17,7 +17,7 @@ const KINDS = { summary: "⇣ summary", memory_update: "↻ memory update" };
 function share(part, whole) {
   const fill = el("");
   fill.style.width = `${(100 * part) / (whole || 1)}%`;
-  return [`${number(part)} of ${count(whole, "message")}`, el(".meter", fill)];
+  return [`${number(part)} of ${number(whole)}`, el(".meter", fill)];
 }
 
 function chosenConversation(rows) {

@@ -41,7 +41,7 @@ function budget({ coreCharacters: used, coreBudget: limit }) {
 function looseEdits({ uncommitted }) {
   if (!uncommitted.length) return null;
   const row = (edit) => current(link(".row", { view: "memory", edit }, edit), edit === place.edit);
-  const title = ["Uncommitted", el("small", "no prompt has these")];
+  const title = ["Uncommitted", el("small", "in no prompt")];
   return el("section.card.loose", el("h2", title), el(".rows", uncommitted.map(row)));
 }
 

@@ -19,6 +19,7 @@ const number = (value) => value.toLocaleString("en");
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const when = (time) => (time ? `${time.slice(0, 16).replace("T", " ")} UTC` : "never");
 const short = (sha) => sha.slice(0, 7);
+const quoted = (word) => (/^[\w-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 const badge = (text, tone = "grey") => el(`span.badge.${tone}`, text);
 const empty = (...words) => el("p.empty", words);

@@ -91,7 +91,6 @@ function occurrences({ text, conversation }) {
         return hits(content, { where, conversation: params.conversation, message: id });
       })),
   ].flat(Infinity);
-  const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
   const command = `minilletta why -a ${quoted(place.agent)} -c ${quoted(conversation)} -- ${quoted(text)}`;
   return card(
     [el("span.name", text), el("small", `${count(found.length, "place")} in this copy`)],
