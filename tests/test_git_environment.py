@@ -223,6 +223,15 @@ def test_a_commit_that_stands_is_reported_as_saved_though_the_index_was_busy(age
     assert git(agent.memory.path, "status", "--porcelain").stdout == ""
 
 
+def test_the_next_writer_finishes_a_killed_commit_and_clears_its_lock(agent, impatient):
+    old, new = agent.memory.head(), commit(agent, {"human.md": note("- A")})
+    git(agent.memory.path, "restore", "--source", old, "--staged", "--worktree", ".")
+    (agent.memory.git_dir / "minilletta-journal").write_text(f"{old} {new}")
+    (agent.memory.git_dir / "index.lock").touch()
+    assert agent.chat("remember: B").warnings == []
+    assert facts(agent) == ["- A", "- B"]
+
+
 def test_a_git_that_outlives_a_killed_writer_cannot_leave_the_folder_behind(agent):
     old, new = agent.memory.head(), commit(agent, {"human.md": note("- A")})
     git(agent.memory.path, "reset", "--hard", old)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
@@ -132,6 +132,7 @@ TestLife.settings = settings(
     max_examples=int(os.environ.get("LIVES", "8")),
     stateful_step_count=25,
     derandomize=True,
+    phases=[Phase.generate],  # shrinking a failed life takes many minutes
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
