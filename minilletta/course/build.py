@@ -23,6 +23,7 @@ from nbformat import NotebookNode
 from minilletta import palace
 from minilletta.core import loop
 from minilletta.core.seams import Seam
+from minilletta.core.storage import write_atomically
 from minilletta.course.checks import all_exercises
 from minilletta.models.openai import OpenAIModel
 from minilletta.versions import VERSIONS
@@ -94,7 +95,8 @@ def exercise_from(solution: NotebookNode) -> NotebookNode:
 
 
 def save(notebook: NotebookNode, path: Path) -> None:
-    path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
+    # The finale reads the other notebooks, and may be running while this one is saved.
+    write_atomically(path, f"{nbformat.writes(notebook)}\n".encode())
 
 
 def build(path: Path) -> Path:
