@@ -39,7 +39,7 @@ def check_who_wrote_it(introduced_by: Answer) -> None:
     for subject, bodies in steps.items():
         _commit(agent, subject, {path: _note(body) for path, body in bodies.items()})
     story = "; ".join(f"commit {subject} writes {bodies}" for subject, bodies in steps.items())
-    for phrase, subject, advice in [
+    for phrase, wanted, advice in [
         ("tea", "A", "Later commits only keep it. Find the one whose parent lacks it."),
         ("Oslo", "C", "It was removed and came back. Return the newest commit that brought it in."),
         ("Go", "D", "Look in every file, not only human.md."),
@@ -53,8 +53,8 @@ def check_who_wrote_it(introduced_by: Answer) -> None:
         found = tried.value
         if found is not None:
             found = tried.returns(Commit, "a Commit, or None").subject
-        expected, actual = (f"commit {name}" if name else "None" for name in (subject, found))
-        tried.require(found == subject, advice, expected, actual)
+        expected, actual = (f"commit {name}" if name else "None" for name in (wanted, found))
+        tried.require(found == wanted, advice, expected, actual)
 
 
 def check_last_compacted(describe: Answer) -> None:
