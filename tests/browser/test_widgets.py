@@ -73,7 +73,7 @@ def operate(control):
         field.fill(f"端口 port {field.input_value()}")
         field.press("Tab")
     else:
-        control.click()
+        control.locator("button").nth(1).click()  # a grid of buttons, as in the exam
 
 
 @pytest.mark.parametrize("lab", LABS, ids=lambda path: path.stem)
