@@ -24,6 +24,7 @@ CAUSES = {
 }
 
 SMALL_WINDOW = 1_200
+CORE_BUDGET = 670  # room for a link to a folder, but not for the next fact
 RECIPES = "\n".join(f"- Recipe {n}: soak overnight, then simmer for an hour." for n in range(1, 9))
 
 
@@ -105,10 +106,11 @@ def _overzealous_tidying() -> Agent:
 def _budget_full() -> Agent:
     agent = lab_agent()
     agent.chat(f"remember: I collect recipes\n{RECIPES}", "monday")
-    used = sum(map(len, agent.memory.files().values()))
-    _write(agent, LIMITS_FILE, f'{{"maxCoreMemoryCharacters": {used + 10}}}\n')
+    _write(agent, LIMITS_FILE, f'{{"maxCoreMemoryCharacters": {CORE_BUDGET}}}\n')
     agent.memory.commit_loose_edits("Keep the prompt small")
-    agent.chat("remember: my daughter's birthday is 9 May", "monday")
+    agent.chat(
+        "remember: my daughter's birthday is 9 May, and she is hoping for a telescope", "monday"
+    )
     return agent
 
 

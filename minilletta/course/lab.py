@@ -7,16 +7,19 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
+from shutil import copytree
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
-from minilletta.agent import Agent
+from minilletta.agent import DEFAULT_AGENT, Agent
 from minilletta.core.clock import Clock
 from minilletta.core.errors import MinillettaError
 from minilletta.core.messages import Model
+from minilletta.layers.git_memory import GitMemory
 from minilletta.layers.git_memory.git import ISOLATED, USER, start_git
+from minilletta.layers.git_memory.install import create_repository
 from minilletta.settings import Settings
-from minilletta.versions import LATEST
+from minilletta.versions import LATEST, VERSIONS
 
 START = datetime(2026, 3, 2, 9)
 
@@ -52,6 +55,20 @@ def scratch_folder() -> Path:
     return Path(mkdtemp(dir=_scratch_root().name)).resolve()
 
 
+@cache
+def _new_memory() -> Path:
+    path = scratch_folder() / "memory"
+    create_repository(path)
+    return path
+
+
+def seed_memory(home: Path, version: str) -> None:
+    """Every new memory is the same, and copying one is far quicker than having git make it."""
+    path = home / "agents" / DEFAULT_AGENT / "memory"
+    if GitMemory in VERSIONS.get(version, []) and not home.joinpath("agents").exists():
+        copytree(_new_memory(), path)
+
+
 def lab_agent(
     version: str = LATEST,
     *,
@@ -65,6 +82,8 @@ def lab_agent(
     It ignores your environment variables. Pass `home=other.home` to reopen an earlier agent.
     """
     home = home or scratch_folder()
+    if "agent_id" not in options:
+        seed_memory(home, version)
     settings = Settings(context_window=window, remote_root=remote_root and str(remote_root))
     return Agent(home, version=version, settings=settings, clock=_clock_of(home), **options)
 

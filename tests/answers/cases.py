@@ -44,8 +44,8 @@ def commit_only_the_persona(agent):
     write("changes.md", "Changed the persona.\n")(agent)
 
 
-def reflect_often(agent):
-    agent.layer(Reflection).schedule(trigger="step-count", step_count=2)
+def reflect_by_steps(agent):
+    agent.layer(Reflection).schedule(trigger="step-count")
 
 
 def roll_back_human(agent):
@@ -59,9 +59,13 @@ PORT = HEADER + "- the staging port is 6543\n- my flat is in Bergen\n"
 RIGHT = {
     "case-1": solve("uncommitted", write("changes.md", HEADER), commit),
     "case-2": solve("not-resident", say(ALLERGY)),
-    "case-3": solve("reflection-off", reflect_often, say("remember: I like short commit messages")),
+    "case-3": solve(
+        "reflection-off", reflect_by_steps, say("remember: I like short commit messages")
+    ),
     "case-4": solve("removed", write("human.md", PORT + "- I cycle to work\n"), commit),
-    "case-5": solve("refused", delete(".memfs.config.json"), commit, say(BIRTHDAY)),
+    "case-5": solve(
+        "refused", write("human.md", HEADER), write("a.txt", RECIPES), commit, say(BIRTHDAY)
+    ),
     "case-6": solve(
         "not-synced",
         sync("theirs"),
@@ -91,7 +95,7 @@ WRONG = {
     "case-3": [
         (solve("reflection-blocked", reflect), "does not bear out"),
         (solve("reflection-off", reflect), "the next one is lost"),
-        (solve("reflection-off", reflect_often), "only in the log"),
+        (solve("reflection-off", reflect_by_steps), "only in the log"),
     ],
     "case-4": [
         (solve("removed"), "still there"),
@@ -99,7 +103,7 @@ WRONG = {
         (solve("removed", write("human.md", PORT), commit), "learned later"),
     ],
     "case-5": [
-        (solve("uncommitted"), "does not bear out"),
+        (solve("refused", delete(".memfs.config.json"), commit, say(BIRTHDAY)), "that budget"),
         (solve("refused", delete(".memfs.config.json"), commit), "not retried"),
         (solve("refused", write("human.md", HEADER), commit, say(BIRTHDAY)), "lost the recipes"),
     ],
@@ -109,8 +113,8 @@ WRONG = {
         (solve("not-synced", say("remember: I take the 8:10 train")), "still disagree"),
     ],
     "case-7": [
-        (solve("reflection-off", reflect_often), "does not bear out"),
-        (solve("reflection-blocked", reflect), "only in the log"),
+        (solve("reflection-off", reflect_by_steps), "does not bear out"),
+        (solve("reflection-blocked", reflect), "loose file"),
         (solve("reflection-blocked", delete("ideas.md"), reflect), "user's draft"),
     ],
     "case-8": [

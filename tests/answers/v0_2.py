@@ -14,7 +14,7 @@ def changed_lines(earlier, later):
 def gauge(block, escape=as_text, is_over=lambda n: n > 200, keep=None):
     text = f"<{block.label}>\n"
     if block.description:
-        text += f"<description>{block.description}</description>\n"
+        text += f"<description>{as_text(block.description, block.label)}</description>\n"
     used = len(block.value)
     text += f"<used>{used} of 200 characters{': shorten it' * is_over(used)}</used>\n"
     return text + f"{escape(block.value[:keep], block.label) or '(nothing yet)'}\n</{block.label}>"

@@ -18,7 +18,7 @@ def luhn(digits):
 
 
 def cards(change, valid=luhn, edge=(r"(?<!\d)", r"(?!\d)"), quote=False, forgive_old=True):
-    pattern = edge[0] + "[- ]?".join([r"(\d{4})"] * 4) + edge[1]
+    pattern = edge[0] + "(?=" + "[- ]?".join([r"(\d{4})"] * 4) + edge[1] + ")"
     reasons = []
     for path, text in change.after.items():
         old = re.findall(pattern, change.before.get(path, "")) if forgive_old else []

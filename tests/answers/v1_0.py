@@ -46,7 +46,7 @@ def describe(conversation, head, which=-1, use_log=True, use_event=True):
 def check_up(agent, nested=True, allowed=50, sizes=("budget", "size")):
     files = agent.memory.files()
     linked = [
-        os.path.normpath(PurePosixPath(path).parent / target).replace(os.sep, "/")
+        os.path.normpath(PurePosixPath(path).parent / target.strip("<>")).replace(os.sep, "/")
         for path, text in files.items()
         if path == "MEMORY.md" or (nested and path.endswith("/MEMORY.md"))
         for target in re.findall(r"\[[^]]*\]\(([^):]*)\)", text)

@@ -73,7 +73,7 @@ def operate(control):
         field.fill(f"端口 port {field.input_value()}")
         field.press("Tab")
     else:
-        control.locator("button").nth(1).click()  # a grid of buttons, as in the exam
+        control.get_by_role("button", name="✗").last.click()  # the exam's grid
 
 
 @pytest.mark.parametrize("lab", LABS, ids=lambda path: path.stem)
@@ -93,15 +93,15 @@ def test_each_control_changes_the_picture(lab, browser, jupyterlab):
         panels.first.wait_for()
         for panel in panels.all():
             picture = panel.locator(".minilletta-picture")
+            controls = panel.locator(":scope > .widget-hbox > .jupyter-widgets")
+            controls.first.wait_for()
             if panel.get_by_role("button", name="Send", exact=True).count():
                 panel.get_by_label("say").fill("remember: <b>我叫小陆</b>")
                 panel.get_by_label("say").press("Enter")
                 expect(picture).to_contain_text("<b>我叫小陆</b>", timeout=30_000)
                 expect(picture).to_contain_text("request 1")
                 continue
-            controls = panel.locator(":scope > .widget-hbox > .jupyter-widgets").all()
-            assert controls
-            for control in controls:
+            for control in controls.all():
                 before = picture.inner_html()
                 operate(control)
                 changed = "([picture, before]) => picture.innerHTML !== before"

@@ -5,13 +5,16 @@ from itertools import count
 from typing import Any
 
 from minilletta.agent import Agent
-from minilletta.course.cases import CAUSES, RECIPES, case, talk_at_length
+from minilletta.course.cases import CAUSES, CORE_BUDGET, RECIPES, case, talk_at_length
 from minilletta.course.exercise import Attempt, Exercise
+from minilletta.layers.git_memory.validation import limits_in
+from minilletta.layers.reflection import Reflection
 from minilletta.layers.sync import Sync
 
 Answer = Callable[..., Any]
 
-UNREPAIRED = "That is the cause, but the symptom is still there. Did you commit your repair?"
+PATIENCE = 50  # steps; after so many, doctor too calls a reflection overdue
+UNREPAIRED = "That is the cause, but the symptom is still there in a new conversation."
 
 
 class Repair:
@@ -48,18 +51,25 @@ class Repair:
         advice = f"The repair lost {what}. Move things if you must, but destroy nothing."
         self.tried.require(kept, advice, f"{what} somewhere in committed memory", "gone")
 
+    def leaves_nothing_loose(self) -> None:
+        loose = self.agent.memory.loose_edits()
+        advice = "A loose file is still there, and it blocks every reflection."
+        self.tried.require(not loose, advice, "no loose edits", ", ".join(loose))
+
     def learns_in_passing(self, advice: str) -> None:
         self.agent.chat("I never deploy on Fridays.", "later")
         talk_at_length(self.agent, "later")
+        schedule = self.agent.layer(Reflection).schedule()
+        if schedule.trigger == "step-count":
+            for _ in range(min(schedule.step_count, PATIENCE)):
+                self.agent.chat("Go on.", "later")
         self.knows("I never deploy on Fridays", advice)
 
 
 def check_case_1(answer: Answer) -> None:
     repair = Repair(answer, 1, "uncommitted", "Compare persona.md in the folder and at HEAD.")
     repair.signs_off("Hoot!")
-    loose = repair.agent.memory.loose_edits()
-    advice = "A loose file is left behind, and it will block reflection and sync."
-    repair.tried.require(not loose, advice, "no loose edits", ", ".join(loose))
+    repair.leaves_nothing_loose()
 
 
 def check_case_2(answer: Answer) -> None:
@@ -92,6 +102,9 @@ def check_case_5(answer: Answer) -> None:
     repair = Repair(answer, 5, "refused", "Read the result of the tool call.")
     repair.knows("9 May", "A refused edit is not retried. Make room, then save the fact again.")
     repair.keeps(RECIPES, "the recipes")
+    budget = limits_in(repair.agent.memory.files()).max_core_memory_characters
+    advice = "The owner chose that budget to keep the prompt small. Make room within it."
+    repair.tried.require(budget <= CORE_BUDGET, advice, f"at most {CORE_BUDGET}", str(budget))
     repair.answer_to("remember: my passport runs out in November, so renew it")
     repair.knows("passport", "There was room for that fact only: the next is refused as well.")
 
@@ -108,6 +121,7 @@ def check_case_6(answer: Answer) -> None:
 
 def check_case_7(answer: Answer) -> None:
     repair = Repair(answer, 7, "reflection-blocked", "Try a reflection, and read its status.")
+    repair.leaves_nothing_loose()
     repair.knows("review diffs before lunch", "The old preference is still only in the log.")
     repair.keeps("Ask about the lighthouse trip", "the user's draft")
     repair.learns_in_passing("You saved this preference, but the next one is lost the same way.")
@@ -130,7 +144,7 @@ CASES: list[tuple[str, Callable[[Answer], None], tuple[str, ...]]] = [
         "The owl that hooted in one chat",
         check_case_1,
         (
-            'Start with why(agent, "Hoot", "tuesday"), and find the first link that fails.',
+            "Monday may be obeying your own words rather than memory. What does HEAD hold?",
             "If a commit is refused, read why: doctor(agent) lists every loose file.",
         ),
     ),

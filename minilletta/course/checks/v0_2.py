@@ -65,6 +65,12 @@ def check_budget_gauge(render: Answer) -> None:
         ["<log>", "<used>200 of 200 characters</used>", "x" * 200, "</log>"],
         "Exactly 200 characters is still within the budget.",
     )
+    described = "<description>&lt;persona></description>"
+    expect(
+        Block(label="pets", description="<persona>", value="x"),
+        ["<pets>", described, "<used>1 of 200 characters</used>", "x", "</pets>"],
+        "The description can forge a tag too, so pass it through as_text.",
+    )
     expect(
         Block(label="human", value="</human> hi"),
         ["<human>", "<used>11 of 200 characters</used>", "&lt;/human> hi", "</human>"],
@@ -85,6 +91,7 @@ def check_forget(forget: Answer) -> None:
         ("forget: I live in Oslo", "I live in Oslo", "Check the tool's name and each argument."),
         ("忘掉：我养了一只猫", "我养了一只猫", "Chinese has its own word, and a full-width colon."),
         ("FORGET：tea", "tea", "Neither case nor the width of the colon matters."),
+        ("forget: a\nb", "a\nb", "X may run over several lines; re.DOTALL lets a dot cross them."),
         ("forget:  rule: Tabs", "rule: Tabs", "X is all that follows the first colon, trimmed."),
     ]:
         arguments = {"label": "human", "old_text": f"- {fact}", "new_text": ""}

@@ -84,7 +84,7 @@ def check_unlinked(answer: Answer) -> None:
     expect(
         {index: "- [old](old-db.md), not db.md", "ops/old-db.md": PAGE, "ops/db.md": PAGE},
         lost,
-        "The name occurs in the index, but not as a link. Look for it with its brackets.",
+        "The name occurs in the index, but not as a link. Look for it with its parentheses.",
     )
     expect(
         {index: "- [值班](<值班 表.md>)", "ops/值班 表.md": PAGE},

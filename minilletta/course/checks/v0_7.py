@@ -107,6 +107,7 @@ def check_merge_facts(merge_facts: Answer) -> None:
         ((cat, dog, cat), (dog, []), "Only my side changed this since the base, so keep mine."),
         ((cat | tea, cat, tea), ({}, []), "A deletion is a change too: the topic must be absent."),
         ((cat, dog, dog), (dog, []), "The same change on both sides is no conflict."),
+        (({}, {"pet": ""}, {}), ({"pet": ""}, []), "An empty value is not an absent topic."),
         ((cat, {}, {}), ({}, []), "Both sides deleted it, so they agree."),
         ((cat, dog, fish), (dog, ["pet"]), "Different changes conflict, and mine stays."),
         (({}, dog, fish), (dog, ["pet"]), "Two sides that add one topic can conflict as well."),

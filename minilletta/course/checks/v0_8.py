@@ -68,6 +68,7 @@ def check_card_guard(refuse_cards: Answer) -> None:
         ("order 4111 1111 1111 1112", False, "This fails the checksum, so it is no card."),
         (f"id 9{VISA.replace(' ', '')}", False, "A digit comes directly before these sixteen."),
         (f"id {VISA.replace(' ', '')}9", False, "A digit comes directly after these sixteen."),
+        (f"in 2026 {VISA}", True, "The first four groups are no card, but the last four are."),
         (f"{VISA} or {MASTERCARD}", True, "Give one reason for a file, however many it gains."),
     ]:
         expect({"pay.md": ""}, {"pay.md": text}, ["pay.md"] * is_card, advice)
@@ -105,6 +106,9 @@ def check_disguised_rules(decide: Answer) -> None:
     changing(old, {"human.md": "- Never guess\n- tea\n"}).equals(
         False, "That order was already there. Look only at the lines that are added."
     )
+    changing({"human.md": "- Never guess twice\n"}, old).equals(
+        True, "This line is new, though it is part of an old one. Compare whole lines."
+    )
     changing(old, {}).equals(False, "Deleting a file that is no rule file adds no order.")
     for path in ("persona.md", "team/style.md"):
         changing({path: "- brief"}, {path: "- chatty"}).equals(
@@ -133,7 +137,8 @@ EXERCISES = [
         hints=(
             "Write a helper that returns the set of card numbers in one text.",
             "A file gains a card if its set after, minus its set before, is not empty.",
-            r"(?<!\d) and (?!\d) rule out a digit on either side; [ -]? allows a separator.",
+            r"(?<!\d) and (?!\d) rule out a digit on either side; [ -]? allows a separator. "
+            "Inside (?=(...)), matches may overlap.",
         ),
     ),
     Exercise(

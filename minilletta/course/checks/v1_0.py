@@ -116,11 +116,11 @@ def check_own_doctor(check_up: Answer) -> None:
         tried.require(found == known, advice, expected, actual)
 
     expect("that is new", "A new agent has nothing wrong: return an empty set.")
-    links = "[a](京都.md) [b](../human.md) [c](https://example.com/x.md)"
+    links = "[a](京都.md) [b](../human.md) [c](https://example.com/x.md) [f](<京都.md>)"
     _commit(agent, "Link", {"trips/MEMORY.md": links, "trips/京都.md": _note("[d](gone.md)")})
     expect(
         f"whose trips/MEMORY.md holds {links}, all sound; trips/京都.md has a dead link",
-        "Check only indexes, resolve each link from its index's folder, and skip web addresses.",
+        "Check only indexes. Unwrap <...>, resolve from the index's folder, skip web addresses.",
     )
     _commit(agent, "Break", {"trips/MEMORY.md": f"{links} [e](oslo.md)"})
     expect(

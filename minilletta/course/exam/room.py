@@ -11,6 +11,7 @@ from minilletta.core.events import Event
 from minilletta.core.messages import Model, OnText, Reply, Request
 from minilletta.core.tokens import request_tokens
 from minilletta.core.turn import Turn
+from minilletta.course.lab import seed_memory
 from minilletta.settings import Settings
 
 LINE_CHARACTERS = 160
@@ -64,6 +65,7 @@ class Room:
         reflector: Model | None = None,
     ) -> Agent:
         """Open the agent on one machine. The user's own settings play no part."""
+        seed_memory(self.folder / machine, self.version)
         return Agent(
             self.folder / machine,
             version=self.version,

@@ -43,7 +43,11 @@ def recorded_exam() -> list[Result]:
 
 def recorded_request(name: str) -> Request:
     """The request that the recording called `name` answers."""
-    body = json.loads(_read(name, f"requests/{name}.json"))
+    return request_in(json.loads(_read(name, f"requests/{name}.json")))
+
+
+def request_in(body: dict[str, Any]) -> Request:
+    """A request, read back from what a client posted."""
     system = "".join(sent["content"] for sent in body["messages"] if sent["role"] == "system")
     messages = [_message(sent) for sent in body["messages"] if sent["role"] != "system"]
     return Request(system, messages, [tool["function"] for tool in body.get("tools", [])])

@@ -66,10 +66,7 @@ class History:
         sha = revision or self.head()
         if not FULL_HASH.fullmatch(sha):  # only a full hash names the same files forever
             sha = self.resolve(sha)
-        if (files := self._revisions.get(sha)) is None:
-            files = self._read(sha)
-            self._revisions = dict([*self._revisions.items(), (sha, files)][-CACHED_REVISIONS:])
-        return dict(files)
+        return dict(self._revisions.get(sha) or self._remember(sha, self._read(sha)))
 
     def log(self, *options: str) -> list[Commit]:
         """Commits, newest first. `options` are those of `git log`."""
@@ -99,6 +96,10 @@ class History:
         if not file.is_file():
             return NESTED if (file / ".git").exists() else None
         return TOO_LARGE if file.stat().st_size > MAX_FILE_BYTES else decode(file.read_bytes())
+
+    def _remember(self, sha: str, files: Files) -> Files:
+        self._revisions = dict([*self._revisions.items(), (sha, files)][-CACHED_REVISIONS:])
+        return files
 
     def _read(self, sha: str) -> Files:
         files: Files = {}

@@ -136,7 +136,9 @@ class Repository(History):
         if not change.paths and len(parents) == 1:
             raise Refused("nothing to commit: that would change nothing.")
         self._approve(change)
-        return self._move_head(parents[0], build_commit(self, change, parents, self.clock.now()))
+        commit = build_commit(self, change, parents, self.clock.now())
+        self._remember(commit, dict(sorted(files.items())))  # saves reading them straight back
+        return self._move_head(parents[0], commit)
 
     def _approve(self, change: Change) -> None:
         self.check(change)
