@@ -101,7 +101,9 @@ def check_camel_case(answer: Answer) -> None:
         if parts and Counter(whole) - Counter(terms):
             advice = "Keep the terms of the lab's version, the whole word among them."
         elif parts and Counter(terms) == Counter(whole):
-            advice = "The parts are missing. Look for capitals before you lower the case, and not with RUNS."
+            advice = (
+                "The parts are missing. Look for capitals before you lower the case, not with RUNS."
+            )
         tried.require(Counter(terms) == Counter(expected), advice, wanted)
 
     expect("Deploy the ports", "", "With no camel case, give the lab's terms, each just once.")
