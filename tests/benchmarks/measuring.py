@@ -42,7 +42,7 @@ class Figure:
         ratio = f"{self.value / self.baseline:.3g}" if self.baseline else "-"
         return (
             f"{self.what:46}{self.value:10,.1f} {self.unit:3} against"
-            f"{self.baseline:10,.1f} {self.unit:3} ratio {ratio:8}({self.baseline_is})"
+            f"{self.baseline:10,.1f} {self.unit:3} ratio {ratio:9}({self.baseline_is})"
         )
 
 
@@ -73,14 +73,13 @@ def command(home, *args):
 
 def with_peak_memory(function, *args):
     """The result of a call made in a new process, and that process's peak memory in MB."""
-    if sys.platform == "win32":
-        raise Skipped("peak memory is measured on Linux and macOS only.")
+    if sys.platform != "linux":
+        raise Skipped("peak memory is measured on Linux only.")
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_call, function, *args).result()
 
 
 def _call(function, *args):
-    import resource
-
-    result, bytes_per_unit = function(*args), 1 if sys.platform == "darwin" else 1024
-    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6
+    # Not ru_maxrss, which starts from the size of the process that launched this one.
+    result, status = function(*args), Path("/proc/self/status").read_text()
+    return result, int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

@@ -42,7 +42,7 @@ def widgets(setup):
             with capture_output():
                 outcome = shell.run_cell(source)
             outcome.raise_error()
-            if "explore(" in source:
+            if "explore(" in source or "open_palace(" in source:
                 times += redraw_times(outcome.result)
         label = f"{lab.stem} (median {median(times):.0f} ms)"
         yield Figure(label, max(times), "ms", BUDGET_MS, "the budget")
