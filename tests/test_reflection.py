@@ -254,3 +254,14 @@ def test_a_persons_own_branch_and_worktree_are_left_alone(agent, tmp_path):
     agent.chat("I prefer tea.")
     assert agent.reflect().status == "merged"
     assert git(mine, "log", "--format=%s").stdout == "Start memory\n"
+
+
+def test_an_automatic_run_takes_only_the_oldest_part_of_a_long_backlog(agent):
+    log = agent.conversation()
+    for text in ["I prefer tea.", *["filler " * 200] * 200, "I prefer vim."]:
+        log.append_to_log("user", text)
+    agent.chat("hi")  # compacts, and so reflects
+    human = agent.memory.files()["human.md"]
+    assert "tea" in human and "vim" not in human
+    assert agent.reflect().status == "merged"
+    assert "vim" in agent.memory.files()["human.md"]

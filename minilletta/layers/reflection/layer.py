@@ -1,10 +1,11 @@
 """The layer that starts a reflection when one is due, and merges what it learned."""
 
 import threading
+from bisect import bisect
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import accumulate, islice
 
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import ValidationError
@@ -15,6 +16,7 @@ from minilletta.core.host import Host
 from minilletta.core.layer import Layer
 from minilletta.core.messages import Message
 from minilletta.core.storage import explaining_disk_errors
+from minilletta.core.tokens import message_tokens
 from minilletta.core.turn import Turn
 from minilletta.layers.compaction.layer import event_path, last_compaction
 from minilletta.layers.git_memory import GitMemory
@@ -30,6 +32,8 @@ from minilletta.layers.reflection.decisions import (
 from minilletta.layers.reflection.reflector import Reflector
 from minilletta.layers.reflection.state import Run, is_resting, record_run, reflection_state
 from minilletta.layers.reflection.worktree import BRANCH, has_traces, sweep, worktree
+
+WINDOWS_READ_UNASKED = 4
 
 
 class Reflection(Layer):
@@ -92,12 +96,18 @@ class Reflection(Layer):
             return self._recorded_attempt(conversation, trigger, instruction)
         return Run(status="already_active", detail="another reflection is running")
 
+    def _affordable(self, messages: list[Message]) -> list[Message]:
+        """The oldest part of a backlog: a turn must not set off a thousand model calls unasked."""
+        windows = self.host.model.context_window, self.host.reflection_model.context_window
+        totals = list(accumulate(map(message_tokens, messages)))
+        return messages[: 1 + bisect(totals, WINDOWS_READ_UNASKED * max(windows))]
+
     def _lock(self) -> BaseFileLock:
         return FileLock(self.folder / ".lock", blocking=False)
 
     def _recorded_attempt(self, conversation: Conversation, trigger: str, instruction: str) -> Run:
         began, event = self.host.clock.now(), last_compaction(conversation)
-        run = self._attempt(conversation, instruction)
+        run = self._attempt(conversation, trigger, instruction)
         run.trigger, run.model = trigger, self.host.reflection_model.name
         run.at = self.host.clock.now()
         elapsed = datetime.fromisoformat(run.at) - datetime.fromisoformat(began)
@@ -111,12 +121,14 @@ class Reflection(Layer):
                 event.save(event_path(conversation))
         return run
 
-    def _attempt(self, conversation: Conversation, instruction: str) -> Run:
+    def _attempt(self, conversation: Conversation, trigger: str, instruction: str) -> Run:
         with self.memory.settled():
             if loose := self.memory.loose_edits():
                 return Run(status="parent_dirty", detail=f"commit or undo {', '.join(loose)} first")
         if not (messages := self.unread(conversation)):
             return Run(status="no_payload", detail="nothing has been said since the last one")
+        if trigger != "manual":
+            messages = self._affordable(messages)
         for apply in self.filters:
             messages = [apply(message) for message in messages]
         with worktree(self.memory, self.folder / BRANCH) as branch:
