@@ -36,8 +36,9 @@ def turn_view(turn: Turn, highlight: Highlight = ()) -> View:
     late = [event for event in turn.events[answered:] if event.kind in ("reflection", "warning")]
     early = [event for event in turn.events if event.mark and event not in late]
     steps = f"{turn.steps} step{'s' * (turn.steps != 1)}"
+    speaker = f'user, in conversation "{turn.conversation.id}"'
     return stack(
-        card(f"user, in {turn.conversation.id}", _brief(turn.user_text, highlight), tone="blue"),
+        card(speaker, _brief(turn.user_text, highlight), tone="blue"),
         *_trace(early, highlight),
         card(f"agent, after {steps}", _brief(turn.text, highlight), tone="green"),
         *_trace(late, highlight),

@@ -74,9 +74,9 @@ def badge(text: object, tone: Tone = "grey") -> View:
 def card(title: object, *body: object, tone: Tone = "grey", dim: bool = False) -> View:
     style = (
         f"border-left:3px solid {colour(tone)};background-color:{colour(tone, 0.09)};"
-        f"padding:5px 10px;border-radius:4px;opacity:{0.55 if dim else 1}"
+        f"padding:5px 10px;border-radius:4px;opacity:{0.65 if dim else 1}"
     )
-    return box(style, box("font-size:12px;font-weight:600;opacity:0.8", title), *body)
+    return box(style, box("font-size:12px;font-weight:600", title), *body)
 
 
 def folded(summary: object, *body: object) -> View:
@@ -123,7 +123,8 @@ def patch(unified: str) -> View:
             lines.append(box("font-weight:600", line.rpartition(" b/")[2]))
         elif not in_header and not line.startswith("@@"):
             tone = tones.get(line[:1])
-            lines.append(box(f"background-color:{colour(tone, 0.22)}" if tone else "", line or " "))
+            spaced = f"{line[:1]} {line[1:]}"  # or the sign would run into a list's dash
+            lines.append(box(f"background-color:{colour(tone, 0.22)}" if tone else "", spaced))
         in_header = line.startswith("diff --git") or (in_header and not line.startswith("@@"))
     return box(MONOSPACE, *lines)
 

@@ -61,7 +61,7 @@ def chat_panel(agent: Agent) -> Panel:
     """Talk to any version, and see each request, tool call and commit beside the conversation."""
     message = ipywidgets.Text(placeholder="remember: I use pnpm", description="say")
     conversation = ipywidgets.Text(
-        DEFAULT_CONVERSATION, description="in", layout={"width": "160px"}
+        DEFAULT_CONVERSATION, description="conversation", layout={"width": "220px"}
     )
     send = ipywidgets.Button(description="Send", button_style="primary")
     memory = agent.host.find(GitMemory)

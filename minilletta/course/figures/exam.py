@@ -58,7 +58,7 @@ def evidence_view(result: Result, with_why: bool = True) -> View:
 
 def _exchange_view(exchange: Exchange) -> View:
     return card(
-        f"on the {exchange.machine}, in {exchange.conversation}",
+        f'on the {exchange.machine}, in conversation "{exchange.conversation}"',
         text(f"user: {brief(exchange.user)}"),
         *(note(brief(event)) for event in exchange.events),
         text(f"agent: {brief(exchange.reply) or '(no answer)'}"),

@@ -44,7 +44,7 @@ def machines(laptop: Agent, desktop: Agent) -> View:
 
 
 def _commit_line(commit: Commit, is_marked: bool) -> View:
-    style = "font-size:12px;white-space:nowrap;overflow:hidden;text-overflow:ellipsis"
+    style = "font-size:12px;overflow-wrap:anywhere"
     mark = f";background-color:{colour('amber', 0.4)}" if is_marked else ""
     sha = box("font-family:monospace", commit.sha[:7], tag="span")
     return box(style + mark, sha, f" {commit.subject}")

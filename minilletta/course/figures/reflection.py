@@ -14,7 +14,7 @@ def status_badge(run: Run) -> View:
 def run_view(run: Run, diff: str = "") -> View:
     """A run's status and report, above what it changed."""
     changes = [patch(diff)] if diff else []
-    return card(f"☾ {run.status}", note(run.detail), *changes, tone=_tone(run))
+    return card(f"☾ latest run: {run.status}", note(run.detail), *changes, tone=_tone(run))
 
 
 def timeline(log: Sequence[Message], watermark: str | None, runs: Sequence[Run] = ()) -> View:
