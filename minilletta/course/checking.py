@@ -16,7 +16,7 @@ from minilletta.core.errors import MinillettaError
 from minilletta.course.checks import all_exercises
 from minilletta.course.exercise import Exercise, Mistake
 from minilletta.course.notebooks import read_cells, shipped_notebook
-from minilletta.course.views import Tone, View, card, note, stack, table, text
+from minilletta.course.views import Tone, View, card, note, prose, stack, table, text
 
 Status = Literal["passed", "failed", "untried"]
 
@@ -166,7 +166,7 @@ def check(id: str, answer: Callable[..., Any]) -> View:
         result = Result(exercise, "failed", advice, line=_line(interruption))
     _latest[id] = result.status
     mark, tone = LOOKS[result.status]
-    body: list[object] = [result.advice] if result.advice else []
+    body: list[object] = [prose(result.advice)] if result.advice else []
     if result.evidence:
         body.append(table([], [(name, text(value)) for name, value in result.evidence]))
     if result.status != "passed":
@@ -186,7 +186,9 @@ def hint(id: str) -> View:
     hints = find_exercise(id).hints
     _hints_shown[id] += 1
     shown = enumerate(hints[: _hints_shown[id]], start=1)
-    return stack(*(card(f"hint {n} of {len(hints)}", hint, tone="blue") for n, hint in shown))
+    return stack(
+        *(card(f"hint {n} of {len(hints)}", prose(hint), tone="blue") for n, hint in shown)
+    )
 
 
 def solution(id: str) -> View:

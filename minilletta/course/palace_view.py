@@ -37,7 +37,7 @@ def open_palace(agent: Agent, use: Sequence[Seam] = ()) -> Panel:
     palace, ids = Palace(agent, use), _conversations(agent)
     answers = answers_of(palace)
     phrase = ipywidgets.Text(placeholder="a few words, then Enter", continuous_update=False)
-    conversation = ipywidgets.Dropdown(options=ids, description="in")
+    conversation = ipywidgets.Dropdown(options=ids, description="conversation")
     phrase.description = "why"
 
     def frame(view: str) -> View:

@@ -96,6 +96,12 @@ def text(content: str, highlight: str | Sequence[str] = (), tone: Tone = "amber"
     )
 
 
+def prose(sentence: str) -> View:
+    """Ordinary text, with whatever stands between backticks set as code."""
+    parts = enumerate(re.split("`([^`]+)`", sentence))
+    return box("", *(box("", part, tag="code") if n % 2 else part for n, part in parts))
+
+
 def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> View:
     """A grid rather than a <table>, which JupyterLab would restyle and right-align."""
     cell = f"padding:4px 14px 4px 0;border-bottom:1px solid {colour('grey', 0.3)};font-size:13px"

@@ -19,7 +19,8 @@ def memory_tools(
     subject_for: Callable[[str, str], str] = "{}: {}".format,
 ) -> list[Function]:
     def subject(label: str, summary: str) -> str:
-        line = " ".join(subject_for(label, summary).replace(" - ", " ", 1).split())
+        unlisted = summary.replace(" - ", " ", 1).replace("\n- ", "; ")
+        line = " ".join(subject_for(label, unlisted).split())
         return line if len(line) <= SUBJECT_CHARACTERS else line[: SUBJECT_CHARACTERS - 1] + "…"
 
     def edit(label: str, rewrite: Rewrite, summary: str) -> None:
