@@ -2,12 +2,16 @@
 
 import subprocess
 import sys
+import threading
+from importlib.metadata import version
 
 import pytest
 from typer.testing import CliRunner
 
 from minilletta import Agent
 from minilletta.cli import app
+from minilletta.cli.chat import Printer
+from minilletta.core.events import Event
 from tests.support import facts, note, said, save, snapshot
 
 NO_UTF8 = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -51,6 +55,42 @@ def test_the_repl_takes_a_turn_for_each_line_and_finishes_its_reflection(run):
     assert done.returncode == 0
     assert "☾ reflection merged" in done.stdout
     assert (said(Agent()), facts(Agent())) == (["hello", "I prefer tea."], ["- I prefer tea."])
+
+
+def test_news_from_the_background_waits_for_its_moment(capsys):
+    printer = Printer()
+    printer(Event("text", "Half a"))
+    thread = threading.Thread(target=printer, args=[Event("reflection", "merged")])
+    thread.start()
+    thread.join()
+    printer(Event("text", " sentence."))
+    printer.catch_up()
+    assert capsys.readouterr().out == "Half a sentence.\n  ☾ merged\n"
+
+
+@pytest.mark.parametrize("group", [[], ["memory"], ["approval"]])
+def test_help_lists_each_command_with_a_whole_sentence(group):
+    lines = output(*group, "--help").partition("Commands:")[2].strip().splitlines()
+    assert [line for line in lines if line.endswith("...")] == []
+    assert len(lines) >= 5
+
+
+def test_the_release_can_be_asked_for():
+    assert output("--version") == f"minilletta {version('minilletta')}\n"
+
+
+@pytest.mark.parametrize(
+    "command", ["sync", "approval on", "approval list", "doctor", "search tea", "sleeptime"]
+)
+def test_a_script_can_name_a_conversation_to_any_agent_command(agent, command):
+    assert output(*command.split(), "-c", "any") == output(*command.split())
+
+
+def test_search_marks_a_hit_that_has_none_of_the_words(agent):
+    agent.chat("remember: I use pnpm")
+    first, *others = output("search", "pnpm").splitlines()
+    assert first.endswith("I use pnpm")
+    assert {line.endswith("(near a match)") for line in others} == {True}
 
 
 def test_a_compaction_is_marked(run):

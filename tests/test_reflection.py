@@ -222,11 +222,11 @@ def test_in_the_background_it_holds_up_no_turn():
     agent.layer(Reflection).schedule(trigger="step-count", step_count=1)
     agent.layer(Reflection).in_background = True
     agent.chat("I prefer tea.")
-    assert agent.chat("remember: cats").text == "I have saved that."
+    second = agent.chat("remember: cats")
     may_finish.set()
-    for thread in threading.enumerate():
-        if thread.name == "reflection":
-            thread.join()
+    agent.layer(Reflection).wait()
+    assert second.text == "I have saved that."
+    assert "reflection" not in kinds(second)  # no word of "already active" after every turn
     assert "I prefer tea" in agent.chat("who am I", conversation="other").text
 
 

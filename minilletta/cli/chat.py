@@ -2,17 +2,20 @@
 
 import sys
 import threading
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import typer
 
 from minilletta.agent import DEFAULT_AGENT, DEFAULT_CONVERSATION, Agent
-from minilletta.cli.common import AgentId, ConversationId, say
+from minilletta.cli.common import AgentId, ConversationId, agent_folder, say
 from minilletta.core.errors import MinillettaError
 from minilletta.core.events import Event
 from minilletta.core.host import load_record
 from minilletta.core.names import folder_for
+from minilletta.core.text import count, one_line, shortened
 from minilletta.layers.reflection import Reflection
 from minilletta.settings import Settings
 from minilletta.versions import LATEST
@@ -27,9 +30,12 @@ class Printer:
 
     def __init__(self) -> None:
         self.mid_line = False
+        self.from_background: deque[Event] = deque()
 
     def __call__(self, event: Event) -> None:
-        if event.kind == "text":
+        if threading.current_thread() is not threading.main_thread():
+            self.from_background.append(event)  # it would land in what the user is typing
+        elif event.kind == "text":
             say(event.text, nl=False)
             self.mid_line = True
         elif event.kind == "warning":
@@ -37,14 +43,18 @@ class Printer:
             say(f"  {event.mark} {event.text}", err=True, colour="yellow")
         elif event.mark:
             self.end_line()
-            text = " ".join(event.text.split())
-            brief = text[:TRACE_CHARACTERS] + ("…" if len(text) > TRACE_CHARACTERS else "")
+            brief = shortened(one_line(event.text), TRACE_CHARACTERS)
             say(f"  {event.mark} {brief}", colour="red" if event.mark == "✗" else "cyan")
 
     def end_line(self) -> None:
         if self.mid_line:
             say()
         self.mid_line = False
+
+    def catch_up(self) -> None:
+        """Show what has happened in the background."""
+        while self.from_background:
+            self(self.from_background.popleft())
 
 
 @commands.command()
@@ -61,21 +71,19 @@ def chat(
     Marks: ⚙ tool call, ✓ result, ✗ error, ↻ memory update, ⇣ compaction, ☾ reflection. The model
     is an offline mock unless you set MINI_LETTA_PROVIDER=openai and MINI_LETTA_MODEL.
     """
-    settings = Settings.from_environment()
     # Checked first, so that a bad conversation id does not leave a new agent behind.
-    agent_folder = folder_for(settings.home.expanduser() / "agents", agent_id, "an agent")
-    folder_for(agent_folder / "conversations", conversation, "a conversation")
-    agent = Agent(agent_id=agent_id, version=version, settings=settings)
-    if prompt is None:
-        _repl(agent, conversation)
-        if any(thread.name == "reflection" for thread in threading.enumerate()):
-            say("Waiting for a reflection to finish. Ctrl-C leaves it for next time.", err=True)
-    else:
-        _take_turn(agent, prompt, conversation)
+    folder_for(agent_folder(agent_id) / "conversations", conversation, "a conversation")
+    agent, printer = Agent(agent_id=agent_id, version=version), Printer()
+    if prompt is not None:
+        _take_turn(agent, prompt, conversation, printer)
+        return
+    with _reflecting_in_background(agent):
+        _repl(agent, conversation, printer)
+    printer.catch_up()
 
 
-def _take_turn(agent: Agent, text: str, conversation: str) -> None:
-    printer = Printer()
+def _take_turn(agent: Agent, text: str, conversation: str, printer: Printer) -> None:
+    printer.catch_up()
     try:
         if not agent.chat(text, conversation, on_event=printer).text:
             say("  ! The model answered with nothing.", err=True, colour="yellow")
@@ -83,11 +91,20 @@ def _take_turn(agent: Agent, text: str, conversation: str) -> None:
         printer.end_line()
 
 
-def _repl(agent: Agent, conversation: str) -> None:
-    with suppress(ImportError):
-        import readline  # noqa: F401  (importing it gives input() line editing and history)
+@contextmanager
+def _reflecting_in_background(agent: Agent) -> Iterator[None]:
     if reflection := agent.host.find(Reflection):
         reflection.in_background = True
+    yield
+    if reflection and reflection.is_running():
+        with suppress(KeyboardInterrupt):
+            say("Waiting for a reflection to finish. Ctrl-C leaves it for next time.", err=True)
+            reflection.wait()
+
+
+def _repl(agent: Agent, conversation: str, printer: Printer) -> None:
+    with suppress(ImportError):
+        import readline  # noqa: F401  (importing it gives input() line editing and history)
     is_typed = sys.stdin.isatty()
     if is_typed:
         say(f"{agent.id} / {conversation}, on {agent.host.model.name}. /exit or Ctrl-D leaves.")
@@ -100,7 +117,7 @@ def _repl(agent: Agent, conversation: str) -> None:
             return
         try:
             if text:
-                _take_turn(agent, text, conversation)
+                _take_turn(agent, text, conversation, printer)
         except KeyboardInterrupt:
             say("Interrupted.", err=True)
         except MinillettaError as error:
@@ -120,8 +137,8 @@ def agents() -> None:
         except MinillettaError as error:
             say(f"{folder.name}  cannot be opened: {error}")
         else:
-            count = len(list(folder.glob("conversations/*/messages.jsonl")))
+            logs = list(folder.glob("conversations/*/messages.jsonl"))
             created = record.created_at[:10] if record else ""
-            say(f"{folder.name}  created {created}, {count} conversation{'s' * (count != 1)}")
+            say(f"{folder.name}  created {created}, {count(len(logs), 'conversation')}")
     if not folders:
         say(f"There are no agents in {home} yet. `minilletta chat` creates one.")

@@ -2,12 +2,15 @@
 
 import json
 import re
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from minilletta.agent import Agent
 from minilletta.core.errors import MinillettaError
+from minilletta.core.names import folder_for
+from minilletta.settings import Settings
 
 AgentId = Annotated[str, typer.Option("--agent", "-a", help="The agent's id.")]
 ConversationId = Annotated[str, typer.Option("--conversation", "-c", help="The conversation's id.")]
@@ -29,6 +32,12 @@ def say(
 def say_json(value: object) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=2)
     typer.echo(CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+def agent_folder(agent_id: str) -> Path:
+    """Where an agent is, or would be."""
+    home = Settings.from_environment().home.expanduser()
+    return folder_for(home / "agents", agent_id, "an agent")
 
 
 def existing_agent(

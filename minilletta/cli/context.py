@@ -59,7 +59,7 @@ def reflect(
     agent_id: AgentId = DEFAULT_AGENT,
     conversation: ConversationId = DEFAULT_CONVERSATION,
 ) -> None:
-    """Have a second agent read what is new in a conversation, and update memory."""
+    """Have a second agent read what is new, and update memory."""
     run = existing_agent(agent_id, conversation).reflect(conversation, instruction)
     say(f"☾ {run}")
     if not run.succeeded and run.status != "no_payload":
@@ -77,7 +77,7 @@ def sleeptime(
     agent_id: AgentId = DEFAULT_AGENT,
     conversation: AnyConversation = "",
 ) -> None:
-    """Show or change when an agent reflects by itself, in any of its conversations."""
+    """Show or change when an agent reflects by itself."""
     given = {"trigger": trigger, "step_count": steps}
     changes = {key: value for key, value in given.items() if value is not None}
     agent = existing_agent(agent_id, mode="open" if changes else "read")

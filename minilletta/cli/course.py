@@ -22,7 +22,10 @@ def lab(
         str | None, typer.Option(metavar="NAME", help="Restore one notebook, keeping a backup.")
     ] = None,
 ) -> None:
-    """Copy the course into DIR (default: my-course), never overwriting, and open JupyterLab."""
+    """Open the course in JupyterLab.
+
+    It first copies any missing notebooks into DIR (default: my-course), never overwriting.
+    """
     from minilletta.course import jupyter, start, workspace
 
     folder, options = _folder_and_options(words or [])

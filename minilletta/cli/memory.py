@@ -23,7 +23,7 @@ def path(agent_id: AgentId = DEFAULT_AGENT, conversation: AnyConversation = "") 
 
 @memory.command()
 def tree(agent_id: AgentId = DEFAULT_AGENT, conversation: AnyConversation = "") -> None:
-    """List the committed files with their tiers and sizes, then any loose edits."""
+    """List the files with their tiers and sizes, and loose edits."""
     repository = _for_reading(agent_id)
     files = repository.files()
     for name, text in files.items():
@@ -51,7 +51,7 @@ def commit(
     agent_id: AgentId = DEFAULT_AGENT,
     conversation: AnyConversation = "",
 ) -> None:
-    """Check and commit your loose edits, so that the agent gets to see them."""
+    """Check and commit your loose edits, so that the agent sees them."""
     if not message.strip():
         raise MinillettaError("The commit message is empty.")
     repository = existing_agent(agent_id).memory
@@ -64,7 +64,7 @@ def revert(
     agent_id: AgentId = DEFAULT_AGENT,
     conversation: AnyConversation = "",
 ) -> None:
-    """Undo one commit with a new one, keeping everything that came after it."""
+    """Undo one commit with a new one, keeping all that came after it."""
     repository = existing_agent(agent_id).memory
     say(repository.log("-1", repository.revert(sha))[0])
 

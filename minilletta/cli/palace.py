@@ -11,12 +11,13 @@ from minilletta.cli.common import (
     AnyConversation,
     AsJson,
     ConversationId,
+    agent_folder,
     existing_agent,
     say,
     say_json,
 )
 from minilletta.core.errors import MinillettaError
-from minilletta.core.names import folder_for
+from minilletta.core.text import count
 from minilletta.repair import DAMAGED, remove_git_locks, set_damaged_lines_aside
 from minilletta.settings import Settings
 
@@ -42,7 +43,7 @@ def palace(
     ] = None,
     conversation: AnyConversation = "",
 ) -> None:
-    """Show memory, its history and each conversation in a web page that only reads."""
+    """See memory, history and conversations in a read-only web page."""
     if agent_id is not None:
         existing_agent(agent_id, mode="read")
     if export:
@@ -94,7 +95,7 @@ def demo(agent_id: AgentId = DEFAULT_AGENT, conversation: AnyConversation = "") 
 
     # Only the home comes from the environment: a demo must not reach a real model or remote.
     settings = Settings(home=Settings.from_environment().home, context_window=WINDOW)
-    if folder_for(settings.home.expanduser() / "agents", agent_id, "an agent").exists():
+    if agent_folder(agent_id).exists():
         raise MinillettaError(
             f"Agent {agent_id!r} already exists, and is left as it is. Name a new one with -a."
         )
@@ -125,7 +126,10 @@ def why(
     agent_id: AgentId = DEFAULT_AGENT,
     conversation: ConversationId = DEFAULT_CONVERSATION,
 ) -> None:
-    """Why didn't it remember? Follow a phrase from being said to being in a request."""
+    """Explain why a fact was or was not remembered.
+
+    It follows the words from being said to being in a request, with the evidence at each link.
+    """
     from minilletta.palace.why import why
 
     trace = why(existing_agent(agent_id, mode="read"), " ".join(words), conversation)
@@ -143,11 +147,11 @@ def repair(
     agent_id: AgentId = DEFAULT_AGENT,
     conversation: AnyConversation = "",
 ) -> None:
-    """Reinstall the commit hook, and set aside the damaged lines of every log."""
+    """Reinstall the commit hook, and set damaged log lines aside."""
     agent = existing_agent(agent_id)  # opening it installs the hook
     say("The commit hook is in place.")
     for lock in remove_git_locks(agent.memory) if locks else []:
         say(f"Deleted {lock}.")
     for each in agent.host.conversations():
         if moved := set_damaged_lines_aside(each):
-            say(f"Moved {moved} damaged line{'s' * (moved != 1)} to {each.folder / DAMAGED}.")
+            say(f"Moved {count(moved, 'damaged line')} to {each.folder / DAMAGED}.")

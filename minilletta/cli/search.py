@@ -19,9 +19,10 @@ def search(
     agent_id: AgentId = DEFAULT_AGENT,
     conversation: AnyConversation = "",
 ) -> None:
-    """Find past messages in all of an agent's conversations, best first.
+    """Find past messages in all conversations, best first.
 
-    Messages that compaction has taken out of the context are found too.
+    Messages that compaction has taken out of the context are found too. One marked "near a match"
+    has none of the words, but stands beside a message that has, as an answer often does.
     """
     query = " ".join(words)
     recall = existing_agent(agent_id, mode="read").layer(Recall)
@@ -38,6 +39,12 @@ def search(
                 for hit in hits
             ]
         )
-    else:
-        lines = [f"{hit.score:5.2f}  {recall.line(hit, query)}" for hit in hits]
-        say("\n".join(lines) or "No message matches.")
+        return
+    for hit in hits:
+        line = f"{hit.score:5.2f}  {recall.line(hit, query)}"
+        if hit.terms:
+            say(line)
+        else:
+            say(f"{line}  (near a match)", colour="bright_black")
+    if not hits:
+        say("No message matches.")

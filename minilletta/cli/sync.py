@@ -6,10 +6,9 @@ from typing import Annotated, cast
 import typer
 
 from minilletta.agent import DEFAULT_AGENT, Agent
-from minilletta.cli.common import AgentId, say
+from minilletta.cli.common import AgentId, AnyConversation, agent_folder, say
 from minilletta.core.errors import MinillettaError
 from minilletta.core.host import load_record
-from minilletta.core.names import folder_for
 from minilletta.layers.git_memory.merge import Keep
 from minilletta.layers.sync import Sync
 from minilletta.layers.sync.remote import Remote
@@ -30,10 +29,11 @@ def sync(
         Side | None, typer.Option(help="Whose line to keep where both sides changed one.")
     ] = None,
     agent_id: AgentId = DEFAULT_AGENT,
+    conversation: AnyConversation = "",
 ) -> None:
-    """Pull memory from MINI_LETTA_REMOTE_ROOT and push to it, as every turn does.
+    """Pull and push memory now, as every turn does.
 
-    An agent that only the remote has is brought down.
+    The remote is under MINI_LETTA_REMOTE_ROOT. An agent that only the remote has is brought down.
     """
     result = _agent_here_or_there(agent_id).layer(Sync).sync(cast(Keep | None, keep))
     failed = result.status in ("dirty", "conflict", "unreachable")
@@ -44,8 +44,7 @@ def sync(
 def _agent_here_or_there(agent_id: str) -> Agent:
     """Create the agent only if the remote has it: a slip in an id should create nothing."""
     settings = Settings.from_environment()
-    folder = folder_for(settings.home.expanduser() / "agents", agent_id, "an agent")
-    if not settings.remote_root or load_record(folder):
+    if not settings.remote_root or load_record(agent_folder(agent_id)):
         return Agent(agent_id=agent_id, mode="open")
     remote = Remote(settings.remote_root, agent_id, Sync.patient_seconds)
     if not remote.has_memory():

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from minilletta.core.clock import Clock
 from minilletta.core.messages import Message, Role
 from minilletta.core.storage import Record, append_durably, explaining_disk_errors, locked
+from minilletta.core.text import printable
 
 
 class ContextList(Record):
@@ -82,7 +83,7 @@ class Conversation:
         message = Message(
             id=self.clock.new_id("msg"),
             role=role,
-            content=content.encode(errors="replace").decode(),  # JSON has no lone surrogates
+            content=printable(content),
             created_at=self.clock.now(),
             **fields,
         )

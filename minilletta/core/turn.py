@@ -13,6 +13,7 @@ from minilletta.core.limits import MAX_CALLS_IN_A_REPLY, MAX_REPLY_CHARACTERS
 from minilletta.core.markup import defuse, tagged
 from minilletta.core.messages import Message, Model, Reply, Request, ToolCall
 from minilletta.core.pairing import paired
+from minilletta.core.text import printable
 from minilletta.core.tools import Tool
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class Turn:
 
     def remind(self, text: str) -> None:
         """Tell the user now, and the model for this turn only. It may be untrue by the next."""
-        self.reminders.append(text.encode(errors="replace").decode())
+        self.reminders.append(printable(text))
         self.emit("warning", self.reminders[-1])
 
     def prepare(self) -> Request:

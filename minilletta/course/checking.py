@@ -13,6 +13,7 @@ from types import FrameType
 from typing import Any, Literal
 
 from minilletta.core.errors import MinillettaError
+from minilletta.core.text import printable, shortened
 from minilletta.course.checks import all_exercises
 from minilletta.course.exercise import Exercise, Mistake
 from minilletta.course.notebooks import read_cells, shipped_notebook
@@ -57,8 +58,7 @@ class Result:
 
 
 def clipped(value: object) -> str:
-    shown = str(value)[: LONGEST_EVIDENCE + 1].encode(errors="replace").decode()
-    return shown if len(shown) <= LONGEST_EVIDENCE else f"{shown[: LONGEST_EVIDENCE - 1]}…"
+    return printable(shortened(str(value), LONGEST_EVIDENCE))
 
 
 def judge(exercise: Exercise, answer: Any) -> Result:

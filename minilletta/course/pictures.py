@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from minilletta.core.events import Event
 from minilletta.core.messages import Message, Request
+from minilletta.core.text import count
 from minilletta.core.turn import Turn
 from minilletta.course.views import Tone, View, card, note, stack, text
 
@@ -35,7 +36,7 @@ def turn_view(turn: Turn, highlight: Highlight = ()) -> View:
     answered = max((n for n, event in enumerate(turn.events) if event.kind == "step"), default=0)
     late = [event for event in turn.events[answered:] if event.kind in ("reflection", "warning")]
     early = [event for event in turn.events if event.mark and event not in late]
-    steps = f"{turn.steps} step{'s' * (turn.steps != 1)}"
+    steps = count(turn.steps, "step")
     speaker = f'user, in conversation "{turn.conversation.id}"'
     return stack(
         card(speaker, _brief(turn.user_text, highlight), tone="blue"),

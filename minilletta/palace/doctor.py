@@ -10,6 +10,7 @@ from pathlib import Path
 from minilletta.agent import Agent
 from minilletta.core.conversation import parse_line
 from minilletta.core.messages import Request
+from minilletta.core.text import count, printable
 from minilletta.core.tokens import floor_tokens
 from minilletta.layers.git_memory import GitMemory
 from minilletta.layers.git_memory.git import USER, GitError
@@ -21,7 +22,7 @@ from minilletta.layers.sync.state import State
 from minilletta.palace.conversations import log_lines, skim, steps_after
 from minilletta.palace.links import broken_links
 from minilletta.palace.outside import sync_state
-from minilletta.palace.report import Finding, command, count, git_command, printable
+from minilletta.palace.report import Finding, command, git_command
 from minilletta.palace.snapshot import Snapshot, fresh_prompt, snapshot_of
 
 OVERDUE_STEPS = 50

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 
+from minilletta.core.text import printable
 from minilletta.layers.git_memory.files import Files, TierOf, is_text, normalised
 from minilletta.layers.git_memory.history import History
 from minilletta.layers.git_memory.prompt import resident_blocks
 from minilletta.palace.phrase import Phrase
-from minilletta.palace.report import Evidence, printable
+from minilletta.palace.report import Evidence
 
 
 def in_files(files: Mapping[str, str | None], phrase: Phrase, suffix: str = "") -> list[Evidence]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, Template
 
-from minilletta.palace.report import printable
+from minilletta.core.text import printable
 from minilletta.palace.snapshot import Row
 
 WEB = Path(__file__).with_name("web")

@@ -88,12 +88,3 @@ def _command_line(agent: Agent, words: str, conversation: str = DEFAULT_CONVERSA
     if conversation != DEFAULT_CONVERSATION:
         words += f" -c {shlex.quote(conversation)}"
     return f"minilletta {words}"
-
-
-def printable(text: str) -> str:
-    """Bytes that were not UTF-8 become question marks, since JSON cannot carry them."""
-    return text.encode(errors="replace").decode()
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

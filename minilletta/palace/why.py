@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from minilletta.agent import DEFAULT_CONVERSATION, Agent
 from minilletta.core.seams import Seam, Seams
+from minilletta.core.text import count, printable
 from minilletta.palace import SEAMS
 from minilletta.palace.advice import advise
 from minilletta.palace.phrase import Phrase
-from minilletta.palace.report import Evidence, Link, Trace, command, count, printable
+from minilletta.palace.report import Evidence, Link, Trace, command
 from minilletta.palace.sightings import SHOWN, Sightings
 from minilletta.palace.verdicts import decide_verdict
 

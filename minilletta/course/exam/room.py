@@ -9,6 +9,7 @@ from minilletta.core.clock import Clock
 from minilletta.core.errors import ContextOverflow
 from minilletta.core.events import Event
 from minilletta.core.messages import Model, OnText, Reply, Request
+from minilletta.core.text import one_line, shortened
 from minilletta.core.tokens import request_tokens
 from minilletta.core.turn import Turn
 from minilletta.course.lab import seed_memory
@@ -42,8 +43,7 @@ class Exchange:
 
 
 def brief(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= LINE_CHARACTERS else f"{line[: LINE_CHARACTERS - 1]}…"
+    return shortened(one_line(text), LINE_CHARACTERS)
 
 
 @dataclass

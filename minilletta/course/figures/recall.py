@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 
+from minilletta.core.text import shortened
 from minilletta.course.views import Tone, View, badge, box, colour, note, stack, table
 from minilletta.layers.recall import Hit
 
@@ -42,7 +43,7 @@ def _row(hit: Hit, tones: dict[str, Tone], best: float) -> list[object]:
         reasons.append(badge("held below an original"))
     message = hit.message
     speaker = message.kind or message.name or message.role
-    content = message.content[:LONGEST_TEXT] + "…" * (len(message.content) > LONGEST_TEXT)
+    content = shortened(message.content, LONGEST_TEXT)
     spaced = [box("margin:0 4px 2px 0", reason) for reason in reasons]
     said = stack(
         box("", box("opacity:0.65", f"{hit.conversation}, {speaker}: ", tag="span"), content),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from minilletta.core.seams import Seams
+from minilletta.core.text import one_line, shortened
 from minilletta.core.tools import Function
 from minilletta.layers.blocks import Rewrite, block_tools
 from minilletta.layers.git_memory.editing import path_for, read_file, with_body_rewritten, with_file
@@ -20,8 +21,7 @@ def memory_tools(
 ) -> list[Function]:
     def subject(label: str, summary: str) -> str:
         unlisted = summary.replace(" - ", " ", 1).replace("\n- ", "; ")
-        line = " ".join(subject_for(label, unlisted).split())
-        return line if len(line) <= SUBJECT_CHARACTERS else line[: SUBJECT_CHARACTERS - 1] + "…"
+        return shortened(one_line(subject_for(label, unlisted)), SUBJECT_CHARACTERS)
 
     def edit(label: str, rewrite: Rewrite, summary: str) -> None:
         repository.edit(

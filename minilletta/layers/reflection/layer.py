@@ -45,6 +45,7 @@ class Reflection(Layer):
         self.folder = host.folder / "reflection"
         self.filters: list[Callable[[Message], Message]] = []  # applied to all that it reads
         self.in_background = False
+        self._thread: threading.Thread | None = None
 
     def set_up(self) -> None:
         if has_traces(self.memory, self.folder / BRANCH):  # of a run that is live, or was killed
@@ -75,8 +76,8 @@ class Reflection(Layer):
         steps = sum(message.role == "assistant" for message in recent)
         if not self.host.seams[should_reflect](schedule, bool(event and event.pending), steps):
             return
-        if is_resting(turn.conversation):
-            return
+        if self.is_running() or is_resting(turn.conversation):
+            return  # the trigger stays pending, for a later turn
 
         def reflect() -> None:
             try:
@@ -86,9 +87,19 @@ class Reflection(Layer):
                 turn.emit("warning", f"Reflection could not run: {error}")
 
         if self.in_background:
-            threading.Thread(target=reflect, name="reflection").start()
+            # A daemon, so that Ctrl-C can end the process. The next run sweeps up after it.
+            self._thread = threading.Thread(target=reflect, daemon=True)
+            self._thread.start()
         else:
             reflect()
+
+    def is_running(self) -> bool:
+        return bool(self._thread and self._thread.is_alive())
+
+    def wait(self) -> None:
+        """Return once the run in the background, if there is one, has ended."""
+        if self._thread:
+            self._thread.join()
 
     def reflect(self, conversation: Conversation, trigger: str, instruction: str = "") -> Run:
         """Reflect on one conversation now. One reflection runs per agent, across processes."""

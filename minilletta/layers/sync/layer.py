@@ -8,6 +8,7 @@ from minilletta.core.host import Host
 from minilletta.core.layer import Layer
 from minilletta.core.seams import is_from_seam
 from minilletta.core.storage import locked
+from minilletta.core.text import count
 from minilletta.core.turn import Turn
 from minilletta.layers.git_memory import GitMemory
 from minilletta.layers.git_memory.git import GitError
@@ -135,16 +136,12 @@ class Sync(Layer):
         for move in self.host.seams[decide_sync](ahead, behind, bool(loose)):
             if move == "pull" and behind:
                 pull(self.memory, branches["main"], keep)
-                done.append(f"pulled {_commits(behind)}")
+                done.append(f"pulled {count(behind, 'commit')}")
             elif move == "push":
                 remote.push(self.memory, self.memory.head())
                 status = "pushed"
-                done.append(f"pushed {_commits(ahead)}")
+                done.append(f"pushed {count(ahead, 'commit')}")
         if loose:
             status = "dirty"
             done.append(f"commit or undo the edits to {', '.join(loose[:5])}")
         return Result(status=status, detail="; ".join(done) or "nothing to pull or push")
-
-
-def _commits(count: int) -> str:
-    return f"{count} commit{'s' * (count != 1)}"
