@@ -42,6 +42,14 @@ def found(agent, query, limit=10):
 
 
 @pytest.mark.parametrize(
+    ("query", "said"),
+    [("What did I buy?", "I bought a kayak."), ("Who wrote it?", "Ada writes the notes.")],
+)
+def test_a_question_finds_its_verb_in_another_tense(agent, query, said):
+    assert found(with_past(agent, a=["It is raining."], b=[said]), query) == [said]
+
+
+@pytest.mark.parametrize(
     ("fact", "filler", "question", "answer"),
     [
         (

@@ -15,7 +15,7 @@ from minilletta.course.checker.plain_text import score
 from minilletta.course.checker.report import Report, check_path
 from minilletta.course.checking import LOOKS, Result
 from minilletta.course.notebooks import lab_of, read_cells, shipped
-from minilletta.course.views import View, badge, box, card, colour, note, stack, table
+from minilletta.course.views import View, badge, box, card, colour, note, prose, stack, table
 
 ELECTIVES = ("v0.7", "v0.8", "v0.9")
 FINALE = "exercises/finale.ipynb"
@@ -76,7 +76,7 @@ def _next_step(report: Report, taught: dict[str, Lesson], folder: Path) -> View:
     if lesson and all(each.status == "untried" for each in report.by_lab()[exercise.lab]):
         return box("", "Take ", link(lesson.topic, lesson.path), ", then its exercises.")
     if exercise.id not in report.notebooks:
-        return box("", "Run `minilletta lab` to bring back the missing notebook.")
+        return prose("Run `minilletta lab` to bring back the missing notebook.")
     where = link(exercise.title, report.notebooks[exercise.id].relative_to(folder).as_posix())
     verb = "Mend your answer to" if result.status == "failed" else "Try"
     return box("", f"{verb} “", where, f"”, in {exercise.lab}.")

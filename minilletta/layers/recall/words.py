@@ -20,6 +20,21 @@ COMMON_WORDS = """
     的 了 吗 呢 吧 啊 是 在 和 有 个 些 这 那 哪 我 你 他 她 它 们
 """
 STOP_WORDS = frozenset(COMMON_WORDS.split())
+# People tell things as "I bought" and ask as "did I buy", and no ending connects the two.
+IRREGULAR_WORDS = """
+    become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought
+    catch/caught choose/chose/chosen come/came draw/drew/drawn drink/drank drive/drove/driven
+    eat/ate/eaten fall/fell feel/felt find/found fly/flew/flown forget/forgot/forgotten
+    get/got/gotten give/gave/given go/went/gone grow/grew/grown hear/heard hold/held keep/kept
+    know/knew/known lead/led lend/lent lose/lost make/made mean/meant meet/met pay/paid ride/rode
+    run/ran say/said see/saw/seen sell/sold send/sent sing/sang/sung sit/sat sleep/slept
+    speak/spoke/spoken spend/spent swim/swam take/took/taken teach/taught tell/told think/thought
+    throw/threw wake/woke wear/wore write/wrote/written
+    child/children foot/feet man/men person/people woman/women
+"""
+BASE_FORMS = {
+    form: forms.partition("/")[0] for forms in IRREGULAR_WORDS.split() for form in forms.split("/")
+}
 
 
 @lru_cache(maxsize=100_000)
@@ -27,7 +42,7 @@ def stem(word: str) -> str:
     """An English word without its ending, so that "ports" and "port" become one term."""
     import snowballstemmer
 
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(snowballstemmer.stemmer("english").stemWord(BASE_FORMS.get(word, word)))
 
 
 def tokenize(text: str) -> list[str]:
