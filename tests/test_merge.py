@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minilletta.layers.git_memory.merge import Conflict, merge_files, merge_lines
+from minilletta.layers.git_memory.merge import Conflict, merge_files
+from minilletta.layers.git_memory.merge_lines import merge_lines
 from tests.support import note
 
 FACTS = ["- likes tea", "- lives in Oslo", "- 写 TypeScript", "- has 2 cats", "- runs at dawn"]
@@ -41,6 +42,63 @@ def test_only_two_changes_to_one_line_clash(mine, theirs):
 
 def test_a_fact_added_on_both_sides_is_kept_once():
     assert merge_lines([], ["- a", "- b"], ["- c", "- a"]) == (["- a", "- b", "- c"], [])
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.permutations(FACTS), subsets, st.booleans())
+def test_a_removal_finds_its_fact_however_the_other_side_has_sorted(order, gone, swapped):
+    sides = [order, without(gone)][:: -1 if swapped else 1]
+    merged, clashes = merge_lines(FACTS, *sides)
+    assert (merged, clashes) == ([fact for fact in order if fact not in gone], [])
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.permutations(FACTS), st.permutations([*FACTS, "- new"]))
+def test_two_sortings_neither_lose_nor_double_a_fact(mine, theirs):
+    merged, clashes = merge_lines(FACTS, mine, theirs)
+    assert (sorted(merged), clashes) == (sorted(theirs), [])
+
+
+def test_a_correction_follows_a_fact_that_has_moved():
+    assert merge_lines(["- a", "- b", "- c"], ["- c", "- a", "- b"], ["- a", "- b", "- c!"]) == (
+        ["- c!", "- a", "- b"],
+        [],
+    )
+
+
+MARKDOWN = st.lists(st.sampled_from(["# A", "## B", "", "- a", "- b", "  - a", "text", "```"]))
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(MARKDOWN, MARKDOWN)
+def test_a_change_on_one_side_or_on_both_alike_is_taken_as_it_is(base, changed):
+    for sides in ([base, changed], [changed, base], [changed, changed]):
+        assert merge_lines(base, *sides) == (changed, [])
+
+
+@pytest.mark.parametrize(
+    ("base", "mine", "theirs", "merged"),
+    [
+        ("# Ada|# Bo", "# Ada|- vegan|# Bo", "# Ada|# Bo|- vegan", "# Ada|- vegan|# Bo|- vegan"),
+        ("Ada:|Bo:", "Ada:|- vegan|Bo:", "Ada:|Bo:|- vegan", "Ada:|- vegan|Bo:|- vegan"),
+        ("- Ada|- Bo", "- Ada|  - x|- Bo", "- Ada|- Bo|  - x", "- Ada|  - x|- Bo|  - x"),
+        ("# Ada|- x|# Bo", "# Ada|# Bo|- x", "# Ada|# Bo", "# Ada|# Bo|- x"),
+        ("# A|- a|- b|- c", "# Ada|- b|- c|- d", "# A|- a|- b!|- c", "# Ada|- b!|- c|- d"),
+        ("- a", "- a||# Build|- sudo", "- a|- b", "- a|- b||# Build|- sudo"),
+        ("- Ada", "- Ada|- Bo", "- Ada|  - vegan", "- Ada|  - vegan|- Bo"),
+        (
+            "- a",
+            "- a|# Build|```|make|```|- sudo",
+            "- a|# Test|```|tox|```|- sudo",
+            "- a|# Build|```|make|```|- sudo|# Test|```|tox|```|- sudo",
+        ),
+    ],
+)
+def test_a_line_stays_under_what_it_was_written_under(base, mine, theirs, merged):
+    assert merge_lines(*(text.split("|") for text in (base, mine, theirs))) == (
+        merged.split("|"),
+        [],
+    )
 
 
 def test_two_new_files_of_one_name_pool_their_lines():

@@ -17,7 +17,8 @@ from minilletta.core.storage import locked, write_atomically
 from minilletta.layers.git_memory.files import Files, Unreadable
 from minilletta.layers.git_memory.git import USER, Author, GitError
 from minilletta.layers.git_memory.history import History, decode, encode
-from minilletta.layers.git_memory.merge import Keep, merge_files
+from minilletta.layers.git_memory.merge import merge_files
+from minilletta.layers.git_memory.merge_lines import Keep
 
 GIT_LOCK_SECONDS = 1.5
 

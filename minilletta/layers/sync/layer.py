@@ -12,7 +12,8 @@ from minilletta.core.text import count
 from minilletta.core.turn import Turn
 from minilletta.layers.git_memory import GitMemory
 from minilletta.layers.git_memory.git import GitError
-from minilletta.layers.git_memory.merge import Conflict, Keep
+from minilletta.layers.git_memory.merge import Conflict
+from minilletta.layers.git_memory.merge_lines import Keep
 from minilletta.layers.git_memory.repository import Refused
 from minilletta.layers.sync.decisions import (
     Result,

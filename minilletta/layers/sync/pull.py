@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from minilletta.layers.git_memory.git import Author, GitError
-from minilletta.layers.git_memory.merge import Keep
+from minilletta.layers.git_memory.merge_lines import Keep
 from minilletta.layers.git_memory.repository import Change, Refused, Repository
 from minilletta.layers.git_memory.validation import LIMITS_FILE, limits_in
 
