@@ -82,7 +82,7 @@ def test_an_answer_cannot_reach_the_users_own_agents(tmp_path, home):
         (HEAD + "    return 'time: 09:15'", "expected:  'at 09:47'"),
         (HEAD + "    lines = []\n    return lines[3]", "your line: 3: return lines[3]"),
         (HEAD + "return 1", "your line: 2: return 1"),
-        (RIGHT + "raise SystemExit", "never call exit()"),
+        ("raise SystemExit", "never call exit()"),
         ("1 / 0", "ZeroDivisionError"),
         ("first_changed_line = None", "should be a function"),
     ],
@@ -125,8 +125,12 @@ REGISTER = "HELPERS = {}\ndef register(f):\n    HELPERS[f.__name__] = f\n    ret
         (HEAD + "    raise NotImplementedError", [], [RIGHT]),
         (RIGHT.replace("later)", "later: Nowhere)", 1), ["from __future__ import annotations"], []),
         (HELPER, [], ["check('cache-breaker', find)"]),
+        (RIGHT + "print(first_changed_line(*prompts_of_a_demonstration))", [], []),
+        (RIGHT + "await asyncio.sleep(0)\ncheck('a-private-id', first_changed_line)", [], []),
+        (RIGHT, [], ["check('cache-breaker', mistyped)"]),
+        (RIGHT, [], ["del first_changed_line"]),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_a_right_answer_passes_among_helpers_magics_and_experiments(answer, above, below):
     result = first_verdict(answer, above=above, below=below)
@@ -169,7 +173,24 @@ def test_a_notebook_is_read_however_it_was_saved(tmp_path):
 def test_an_old_copy_does_not_hide_a_failure(tmp_path):
     save(submission(solved=1), tmp_path / "a copy.ipynb")
     save(submission(HEAD + "    return 1", solved=0), tmp_path / NAME)
-    assert statuses(check_path(tmp_path, V0_2)) == ["failed", "untried", "untried"]
+    report = check_path(tmp_path, V0_2)
+    assert statuses(report) == ["failed", "untried", "untried"]
+    assert report.notes == [
+        f"Two notebooks differ on v0.2: {NAME} counts, and a copy.ipynb does not."
+    ]
+
+
+def test_a_cell_pasted_from_the_lab_does_not_make_it_a_lab(tmp_path):
+    notebook = submission(above=["# pasted"])
+    notebook["cells"][0]["metadata"]["tags"] = ["seam"]
+    assert statuses(check_path(save(notebook, tmp_path / NAME), V0_2)) == ["passed"] * 3
+
+
+def test_a_lab_that_lost_its_tags_does_not_outrank_the_renamed_exercises(tmp_path):
+    lab = json.loads((ROOT / "labs" / NAME).read_bytes())
+    save({"cells": [cell | {"metadata": {}} for cell in lab["cells"]]}, tmp_path / NAME)
+    save(submission(), tmp_path / "work.ipynb")
+    assert statuses(check_path(tmp_path, V0_2)) == ["passed"] * 3
 
 
 @pytest.mark.parametrize(

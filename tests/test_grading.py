@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from minilletta.course.checker.grading import find_students
 from tests.submissions import HEAD, IDS, NAME, RIGHT, ROOT, code, save, submission
 
 WRONG = HEAD + "    return 'time: 09:15'"
@@ -82,6 +83,7 @@ def test_thirty_submissions_each_get_the_right_score(run, tmp_path):
         assert feedback.startswith(f"{student}: {row['passed']} of 3 passed")
     assert "not a notebook" in rows["not a notebook"]["notes"]
     assert "No exercise notebook" in rows["missing"]["notes"]
+    assert "work.zip was not opened" in rows["a zip"]["notes"]
     assert "never ends" in (tmp_path / "marks-feedback" / "loop.txt").read_text("utf-8")
 
 
@@ -95,6 +97,23 @@ def test_a_flat_folder_can_be_graded_twice_in_place(run, tmp_path):
         scores = {name: row["passed"] for name, row in rows_of(tmp_path / "marks.csv").items()}
         assert scores == {"ada": "1", "bo": "0"}
         assert re.findall(r"Skipping (\S+):", done.stderr) == ["cy.pdf"]
+
+
+@pytest.mark.parametrize(
+    ("name", "student"),
+    [
+        ("dee_v0.1_loop (1)", "dee"),
+        ("王芳v0.1_loop", "王芳"),
+        ("v0.1_loop-ed", "ed"),
+        ("flo - homework", "flo"),
+        ("gus_v0.1", "gus"),
+        ("showcases", "showcases"),
+        ("v0.1_loop (2)", "v0.1_loop (2)"),
+    ],
+)
+def test_a_file_name_tells_its_student(tmp_path, name, student):
+    (tmp_path / f"{name}.ipynb").touch()
+    assert list(find_students(tmp_path, {"v0.1", "homework"}, [])[0]) == [student]
 
 
 def test_the_manuals_private_exercises_are_graded(run, tmp_path):

@@ -162,3 +162,10 @@ def test_selftest_notices_a_hook_that_does_not_judge(monkeypatch, code, reason):
     monkeypatch.setattr(install, "HOOK", f"#!/bin/sh\nexit {code}\n")
     with pytest.raises(MinillettaError, match=reason):
         selftest.hook()
+
+
+@pytest.mark.parametrize("inside", [".", "exercises"])
+def test_a_terminal_inside_the_course_means_that_course(run, course, inside):
+    (course / "labs" / NAME).write_text("mine")
+    assert run("lab", "--reset", "labs/v0.2", cwd=course / inside).returncode == 0
+    assert (course / "labs" / NAME).read_bytes() == (ROOT / "labs" / NAME).read_bytes()

@@ -1,6 +1,7 @@
 """Checking exercises, helping with them, and grading a class."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -123,28 +124,27 @@ def grade(
     from minilletta.course.checker import grading
     from minilletta.course.checker.catalogue import Catalogue
     from minilletta.course.checker.plain_text import score
-    from minilletta.course.checker.report import AT_ONCE, SECONDS, Report, check_notebooks
+    from minilletta.course.checker.report import AT_ONCE, SECONDS
 
     catalogue = Catalogue(private, labs or ())
     exercises = catalogue.chosen
     if marks.is_dir() or marks.suffix.lower() in (".ipynb", ".py"):
         raise MinillettaError(f"--csv names the file to write, such as marks.csv, not {marks}.")
     feedback = grading.feedback_folder(marks)
-    students, strays = grading.find_students(folder, [marks, feedback, private or marks])
+    known_labs = {exercise.lab for exercise in catalogue.known.values()}
+    ours = [marks, feedback, private or marks]
+    students, strays = grading.find_students(folder, known_labs, ours)
     feedback.mkdir(parents=True, exist_ok=True)
     say("This runs the students' code, with your rights and in no sandbox.", err=True)
     for stray in strays:
         say(f"Skipping {stray.name}: it is neither a notebook nor a folder.", err=True)
-
-    def check_student(notebooks: list[Path]) -> Report:
-        return check_notebooks(notebooks, catalogue, seconds or SECONDS)
-
+    check_student = partial(grading.check_student, catalogue=catalogue, seconds=seconds or SECONDS)
     reports = {}
     with ThreadPoolExecutor(AT_ONCE) as pool:
         for name, report in zip(students, pool.map(check_student, students.values()), strict=True):
             reports[name] = report
             grading.write_feedback(feedback, name, report)
-            summary = " ".join([f"{score(report)}.", *grading.notes_on(report)])
+            summary = " ".join([f"{score(report)}.", *report.notes])
             say(f"[{len(reports)}/{len(students)}] {name}: {summary}", err=True)
     grading.write_marks(marks, exercises, reports)
     say(f"Wrote {marks}, and a feedback file for each student in {feedback}.")

@@ -9,8 +9,6 @@ import typer
 from minilletta.cli.common import say
 from minilletta.core.errors import MinillettaError
 
-DEFAULT_FOLDER = Path("my-course")
-
 commands = typer.Typer()
 
 
@@ -24,7 +22,8 @@ def lab(
 ) -> None:
     """Open the course in JupyterLab.
 
-    It first copies any missing notebooks into DIR (default: my-course), never overwriting.
+    It first copies any missing notebooks into DIR, never overwriting. The default is the course
+    that you are in, or else my-course.
     """
     from minilletta.course import jupyter, start, workspace
 
@@ -57,6 +56,7 @@ def lab(
 def _folder_and_options(words: list[str]) -> tuple[Path, list[str]]:
     """Tell DIR from the value of an option, as in `--port 9000`."""
     from minilletta.course.jupyter import takes_a_value
+    from minilletta.course.workspace import usual_folder
 
     folders: list[str] = []
     options: list[str] = []
@@ -64,7 +64,7 @@ def _folder_and_options(words: list[str]) -> tuple[Path, list[str]]:
         (options if word.startswith("-") or takes_a_value(before) else folders).append(word)
     if len(folders) > 1:
         raise MinillettaError(f"Name one folder, not {len(folders)}. Quote a name with a space.")
-    return Path(folders[0]).expanduser() if folders else DEFAULT_FOLDER, options
+    return Path(folders[0]).expanduser() if folders else usual_folder(), options
 
 
 @commands.command()

@@ -78,8 +78,8 @@ def _next_step(report: Report, taught: dict[str, Lesson], folder: Path) -> View:
     if exercise.id not in report.notebooks:
         return prose("Run `minilletta lab` to bring back the missing notebook.")
     where = link(exercise.title, report.notebooks[exercise.id].relative_to(folder).as_posix())
-    verb = "Mend your answer to" if result.status == "failed" else "Try"
-    return box("", f"{verb} “", where, f"”, in {exercise.lab}.")
+    verb = "Mend your answer:" if result.status == "failed" else "Try the next exercise:"
+    return box("", f"{verb} ", where, f", in {exercise.lab}.")
 
 
 def link(label: str, path: str) -> View:

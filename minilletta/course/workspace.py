@@ -9,12 +9,19 @@ from minilletta.core.storage import Record, write_atomically
 from minilletta.course.notebooks import lab_of, shipped
 
 START_PAGE = "start.ipynb"
+COPIED = ".copied.json"
 
 
 class Copied(Record):
     """A fingerprint of each original when it was copied, which tells an upgrade from an edit."""
 
     files: dict[str, str]
+
+
+def usual_folder() -> Path:
+    """The course that the learner's terminal is in, or else my-course."""
+    around = (folder for folder in (Path(), Path("..")) if (folder / COPIED).is_file())
+    return next(around, Path("my-course"))
 
 
 def originals() -> dict[str, Path]:
@@ -80,11 +87,11 @@ def _copy(folder: Path, names: list[str]) -> None:
         write_atomically(folder / name, files[name].read_bytes())
         copied.files[name] = _fingerprint(files[name])
     if names:
-        copied.save(folder / ".copied.json")
+        copied.save(folder / COPIED)
 
 
 def _copied(folder: Path) -> Copied:
-    return Copied.load_or_discard(folder / ".copied.json") or Copied(files={})
+    return Copied.load_or_discard(folder / COPIED) or Copied(files={})
 
 
 def _fingerprint(path: Path) -> str:

@@ -27,9 +27,14 @@ class Program:
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.statements = [s for n, code in enumerate(cells) for s in statements_in(n, code)]
-        self.checks = {
-            id: (n, name) for n, code in enumerate(cells) for id, name in CHECK_CALL.findall(code)
-        }
+        bound = {name for statement in self.statements for name in statement.binds}
+        self.checks: dict[
+            str, tuple[int, str]
+        ] = {}  # the cell of each, and the name that it passes
+        for n, code in enumerate(cells):
+            for id, name in CHECK_CALL.findall(code):
+                if name in bound or id not in self.checks:  # a later, mistyped call is no answer
+                    self.checks[id] = (n, name)
 
     def answer_name(self, exercise: Exercise) -> str:
         """What the notebook passes to `check`, since a learner may have renamed it."""
@@ -80,19 +85,21 @@ class Program:
         return statement.binds | changed
 
     def load(self, exercise: Exercise) -> tuple[Any, Result | None]:
-        """The answer, or None if its cell failed; and the first thing that went wrong, if any."""
+        """The answer, or None if it could not be defined; and the first error, if there was one."""
         names: dict[str, Any] = {"__name__": "__main__", **IPYTHON_NAMES}
         compiler, cell, trouble = codeop.Compile(), self.answer_cell(exercise), None
+        name = self.answer_name(exercise)
         for statement in self.needed_by(exercise):
             try:
                 _run(statement, names, compiler)
             except (Exception, SystemExit) as error:
                 whose = "your answer's cell" if statement in cell else "a cell that it relies on"
                 trouble = trouble or ended_in(error, exercise, f"Running {whose}")
-                if statement in cell:
+                # A trial beside the answer may fail here for want of names from a demonstration.
+                if statement in cell and name in statement.binds:
                     return None, trouble
-        if (name := self.answer_name(exercise)) not in names:
-            return None, self._missing(exercise)
+        if name not in names:
+            return None, trouble or self._missing(exercise)
         if not callable(answer := names[name]):
             advice = f"`{name}` should be a function or a class, not a {type(answer).__name__}."
             return None, Result(exercise, "failed", advice)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def is_notebook(path: Path) -> bool:
 def check_notebooks(
     paths: Sequence[Path], catalogue: Catalogue, seconds: float, at_once: int = 1
 ) -> Report:
-    """Of two notebooks for one lab, the one with the course's name counts unless it is untried."""
+    """Of two notebooks for one lab, the likelier one counts, except where it is untried."""
     exercises, report = catalogue.chosen, Report([])
 
     def check(path: Path) -> list[Result]:
@@ -74,7 +75,7 @@ def check_notebooks(
             return [Result(e, "failed", str(error)) for e in exercises if e.lab == lab_of(path)]
         return _check_one(path, cells, catalogue, seconds)
 
-    paths = sorted(paths, key=lambda path: (not _has_its_own_name(path), path))
+    paths = sorted(paths, key=lambda path: (not _calls_check(path), not _has_own_name(path), path))
     found: dict[str, Result] = {}
     with ThreadPoolExecutor(at_once) as pool:
         for path, results in zip(paths, pool.map(check, paths), strict=True):
@@ -82,14 +83,28 @@ def check_notebooks(
                 earlier = found.get(id := result.exercise.id)
                 if not earlier or earlier.status == "untried" != result.status:
                     found[id], report.notebooks[id] = result, path
+                elif result.status not in ("untried", earlier.status):
+                    report.notes.append(_overruled(path, report.notebooks[id], result.exercise.lab))
     for exercise in exercises:
         missing = Result(exercise, "untried", f"There is no notebook for {exercise.lab}.")
         report.results.append(found.get(exercise.id, missing))
-    report.notes.sort()
+    report.notes = sorted(set(report.notes))
     return report
 
 
-def _has_its_own_name(path: Path) -> bool:
+def _overruled(ignored: Path, counted: Path, lab: str) -> str:
+    common = os.path.commonpath([ignored, counted])
+    names = (path.relative_to(common).as_posix() for path in (counted, ignored))
+    return "Two notebooks differ on {}: {} counts, and {} does not.".format(lab, *names)
+
+
+def _calls_check(path: Path) -> bool:
+    with suppress(MinillettaError):
+        return any(CHECK_CALL.search(cell.code) for cell in read_cells(path))
+    return True  # an unreadable notebook must not give way to an old copy unnoticed
+
+
+def _has_own_name(path: Path) -> bool:
     original = shipped_notebook("exercises", lab_of(path))
     return original is not None and original.name == path.name
 
@@ -102,10 +117,10 @@ def _check_one(path: Path, cells: list[Cell], catalogue: Catalogue, seconds: flo
 
 def _labs_answered(path: Path, cells: list[Cell], catalogue: Catalogue) -> set[str]:
     """Known by its check calls, which survive renaming; else by its name, or by what it defines."""
-    if any("seam" in cell.metadata.tags for cell in cells):  # a lab has its exercises' file name
-        return set()
     code, known = "\n".join(cell.code for cell in cells), catalogue.known.values()
     checked = {id for id, _ in CHECK_CALL.findall(code)}
+    if not checked and any("seam" in cell.metadata.tags for cell in cells):
+        return set()  # a lab, which has the same file name as its exercises
     defined = set(re.findall(r"^(?:def|class) (\w+)", code, re.MULTILINE))
     return (
         {exercise.lab for exercise in known if exercise.id in checked}

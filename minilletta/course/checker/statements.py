@@ -42,7 +42,7 @@ def statements_in(cell: int, code: str) -> list[Statement]:
     """A cell that is not Python becomes one statement, which binds what it seems to."""
     try:
         source, tree = _parsed(code)
-        return [_analysed(cell, node, source) for node in tree.body if not _is_demonstration(node)]
+        return [_analysed(cell, node, source) for node in tree.body if not _is_aside(node)]
     except Exception as error:
         return [Statement(cell, error, code, {a or b for a, b in SEEMS_TO_BIND.findall(code)})]
 
@@ -65,8 +65,14 @@ def _parsed(code: str) -> tuple[str, ast.Module]:
         return plain, ast.parse(plain, FILENAME)
 
 
-def _is_demonstration(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and ast.unparse(node.test).startswith("solved(")
+def _is_aside(node: ast.stmt) -> bool:
+    """A demonstration, a trial or a tidying-up, which is no part of any answer."""
+    match node:
+        case ast.If(test):
+            return ast.unparse(test).startswith("solved(")
+        case ast.Expr(ast.Await()) | ast.Delete([ast.Name(), *_]):
+            return True
+    return False
 
 
 def _analysed(cell: int, node: ast.stmt, source: str) -> Statement:
