@@ -41,7 +41,7 @@ class Agent:
     """An agent that remembers.
 
     `mode` says what opening it may do: "create" it if it is missing, "open" and repair one that
-    exists, or only "read" one, leaving every byte as it was.
+    exists, or only "read" one, leaving every byte as it was and taking no turns.
     """
 
     def __init__(
@@ -64,7 +64,7 @@ class Agent:
             raise MinillettaError(f"There is no version {version!r}. Try: {', '.join(VERSIONS)}.")
         settings = settings or Settings.from_environment()
         self.home = Path(home or settings.home).expanduser().resolve()
-        self.id, self.version = agent_id, version
+        self.id, self.version, self._mode = agent_id, version, mode
         all_layers = [x() if isinstance(x, type) else x for x in (*VERSIONS[version], *layers)]
         reflection_model = reflection_model or model or settings.reflection_model()
         model = model or settings.chat_model()
@@ -98,14 +98,8 @@ class Agent:
         self, text: str, conversation: str = DEFAULT_CONVERSATION, on_event: Listener | None = None
     ) -> Turn:
         """Take one turn. `on_event` hears of each step, call and piece of text as it happens."""
-        if not text.strip():
-            raise MinillettaError("The message is empty.")
-        if len(text) > MAX_MESSAGE_CHARACTERS:
-            raise MinillettaError(
-                f"That is {len(text):,} characters; the limit is {MAX_MESSAGE_CHARACTERS:,}."
-            )
-        turn = self._turn(conversation)
-        turn.user_text, turn.on_event = text, on_event
+        turn = self._writing_turn(conversation)
+        turn.user_text, turn.on_event = checked_message(text), on_event
         return loop.take_turn(turn, self.host.seams)
 
     def search(self, query: str, limit: int = 10) -> list[Hit]:
@@ -122,20 +116,20 @@ class Agent:
 
     def recompile(self, conversation: str = DEFAULT_CONVERSATION) -> str:
         """Rebuild a conversation's system prompt from memory as it is now."""
-        turn = self._turn(conversation)
+        turn = self._writing_turn(conversation)
         with turn.conversation.lock():
             return self.layer(GitMemory).recompile(turn.conversation, turn.system)
 
     def compact(self, conversation: str = DEFAULT_CONVERSATION) -> Stats | None:
         """Summarise the oldest messages now. None if there are too few."""
-        compaction, turn = self.layer(Compaction), self._turn(conversation)
+        compaction, turn = self.layer(Compaction), self._writing_turn(conversation)
         with turn.conversation.lock():
             loop.mend_interruption(turn)
             return compaction.compact(turn, turn.prepare(), "manual")
 
     def reflect(self, conversation: str = DEFAULT_CONVERSATION, instruction: str = "") -> Run:
         """Have the reflector read what is new in a conversation, and update memory."""
-        turn = self._turn(conversation)
+        turn = self._writing_turn(conversation)
         return self.layer(Reflection).reflect(turn.conversation, "manual", instruction)
 
     def conversation(self, id: str = DEFAULT_CONVERSATION) -> Conversation:
@@ -153,6 +147,11 @@ class Agent:
         system = host.record().system
         return Turn(host.conversation(conversation), host.model, system, host.tools, host.layers)
 
+    def _writing_turn(self, conversation: str) -> Turn:
+        if self._mode == "read":
+            raise MinillettaError(f'{self.id} was opened with mode="read". Use mode="open".')
+        return self._turn(conversation)
+
     def _create(self) -> None:
         with self.host.lock():
             if load_record(self.host.folder) is None:  # another process may have won the race
@@ -164,6 +163,16 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"Agent({self.id!r}, version={self.version!r})"
+
+
+def checked_message(text: str) -> str:
+    if not text.strip():
+        raise MinillettaError("The message is empty.")
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        raise MinillettaError(
+            f"That is {len(text):,} characters; the limit is {MAX_MESSAGE_CHARACTERS:,}."
+        )
+    return text
 
 
 def _with_seams(model: Model, seams: Seams) -> Model:

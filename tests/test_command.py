@@ -203,3 +203,8 @@ def test_a_turn_loads_no_heavy_library():
     loaded = {line.split("|")[-1].strip() for line in report.splitlines()}
     assert "pydantic" in loaded
     assert not loaded & {"httpx", "numpy", "rank_bm25", "rich", "jinja2", "nbformat", "starlette"}
+
+
+def test_an_empty_message_creates_no_agent(run, home):
+    assert_refused(run("chat", "-p", " "), "empty")
+    assert not home.exists()

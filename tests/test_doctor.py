@@ -142,6 +142,15 @@ def test_unsynced_before_the_first_sync_and_after_a_commit(remote, agent):
     follow(only("unsynced"))
 
 
+def test_unsynced_on_another_branch(remote, agent):
+    git(agent.memory.path, "switch", "--create", "side")
+    agent.chat("remember: tea")
+    finding = only("unsynced")
+    git(agent.memory.path, "switch", "main")
+    assert "switch main" in finding.fix
+    follow(finding, which=1)
+
+
 def test_unsynced_after_an_outage(remote, agent):
     agent.chat("hello")
     away = remote.rename(remote.with_name("away"))

@@ -3,6 +3,8 @@
 import os
 import shutil
 import sys
+import sysconfig
+import venv
 from types import SimpleNamespace
 
 import pytest
@@ -239,3 +241,19 @@ def test_a_git_that_outlives_a_killed_writer_cannot_leave_the_folder_behind(agen
     Agent()
     git(agent.memory.path, "update-ref", "HEAD", new, old, check=False)  # the orphan, late
     assert (facts(agent), agent.memory.loose_edits()) == (["- A"], [])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="LC_ALL means nothing there")
+def test_the_hook_runs_under_the_c_locale_from_an_install_with_a_chinese_path(
+    tmp_path, monkeypatch
+):
+    venv.create(tmp_path / "env", symlinks=True)
+    [packages] = tmp_path.glob("env/lib/*/site-packages")
+    paths = (
+        f"{tmp_path / '课程'}\nimport site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
+    )
+    (packages / "editable.pth").write_text(paths, encoding="utf-8")
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "env/bin/python"))
+    save(agent := Agent(), "human.md", note("- tea"))
+    git(agent.memory.path, "commit", "-am", "Edit", LC_ALL="C")
+    assert facts(agent) == ["- tea"]

@@ -242,6 +242,48 @@ def test_a_revert_that_cannot_be_made_changes_nothing(agent):
     assert (agent.memory.log(), agent.memory.loose_edits()) == (log, [])
 
 
+def test_a_second_revert_says_so_unless_the_first_was_undone(agent):
+    for fact in "AB":
+        append(agent, f"- {fact}")
+    added = agent.memory.log()[1].sha
+    undone = agent.memory.revert(added)
+    with pytest.raises(MinillettaError, match="already been reverted"):
+        agent.memory.revert(added)
+    agent.memory.revert(undone)
+    agent.memory.revert(added)
+    assert facts(agent) == ["- B"]
+
+
+def test_a_conflict_that_was_never_settled_cannot_be_committed(agent):
+    conflict = ["<" * 7 + " HEAD", "- vim", "=" * 7, "- emacs", ">" * 7 + " side"]
+    with pytest.raises(MinillettaError, match="conflict markers"):
+        commit(agent, {"editor.md": note("\n".join(conflict))})
+    assert commit(agent, {"editor.md": note("\n    ".join(["They look like:", *conflict]))})
+
+
+def test_a_description_is_not_cut_short_at_a_hash(agent):
+    with pytest.raises(MinillettaError, match="description, from # on"):
+        commit(agent, {"chat.md": note("x", description="Post in #releases first.")})
+    commit(agent, {"chat.md": note("x", description='"Post in #releases first." # a comment')})
+    assert "<description>Post in #releases first.</description>" in agent.prompt()
+
+
+def test_text_can_be_corrected_as_the_prompt_shows_it(agent):
+    append(agent, "- ends with </human>")
+    [shown] = [line for line in agent.prompt().splitlines() if "ends with" in line]
+    use_tool(agent, "memory_replace", label="human", old_text=shown, new_text="- gone")
+    assert facts(agent) == ["- gone"]
+
+
+def test_an_agent_opened_for_reading_refuses_to_write(agent, home):
+    agent.chat("I prefer tea")
+    before, reader = snapshot(home), Agent(mode="read")
+    for write in (lambda: reader.chat("hi"), reader.compact, reader.recompile, reader.reflect):
+        with pytest.raises(MinillettaError, match='mode="read"'):
+            write()
+    assert snapshot(home) == before
+
+
 def test_a_memory_without_its_git_folder_is_not_mistaken_for_a_repository_above(home, agent):
     git(home, "init")
     agent.memory.git_dir.rename(home / "moved")

@@ -61,6 +61,11 @@ def guardrails(agent):
         ("postgres://app:{}@db.example/app", "swordfish"),
         ("my password is {}.", "hunter22"),
         ("the password for the staging database is {}", "Tr0ub4dor&3"),
+        ("my password's {}", "hunter22"),
+        ("the password was changed to {}", "hunter22"),
+        ("user admin, password {}", "hunter22"),
+        ("密码改成了{}", "abc12345"),
+        ("密码 {}", "abc12345"),
         ("DB_PASSWORD={}", "swordfish"),
         ('{{"password": "{}"}}', "swordfish"),
         ("**Password:** {}", "hunter22"),
@@ -90,6 +95,7 @@ def test_a_credential_is_found_whole(sentence, secret):
         "see task-management-and-risk-assessment-2026 and sk-learn-pipeline-for-text-2026",
         "my password is [redacted]",
         "PWD=/home/lu",
+        "the password's length was set to 16; a password reset2 page; password sha256 hashes",
     ],
 )
 def test_ordinary_text_passes(text):
@@ -124,6 +130,18 @@ def test_an_old_secret_blocks_neither_other_facts_nor_its_own_removal(home):
     said = results(home, append("human", "- I use pnpm"), removal)
     assert all(text.startswith("Saved") for text in said)
     assert KEY not in Agent(home).memory.files()["human.md"]
+
+
+def test_a_password_is_new_even_if_its_letters_were_already_in_the_file(home):
+    _, said = results(
+        home, append("human", "- my cat is felix2020"), append("human", "- password: felix2020")
+    )
+    assert "credential" in said
+
+
+def test_approval_for_a_misspelt_file_is_pointed_out(run, agent):
+    done = run("approval", "on", "persnoa.md", "human")
+    assert done.stderr == "No file in memory matches persnoa.md yet.\n"
 
 
 def test_the_reflector_neither_reads_nor_commits_a_secret(home):

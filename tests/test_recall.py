@@ -88,8 +88,9 @@ def test_an_evicted_fact_is_recalled_in_a_small_window(home, fact, filler, quest
         ("Our database port is 5433. " + "More follows. " * 200, "port?", ["database port"]),
         ("我们的数据库端口是5433", "还记得数据库端口吗？", ["端口", "数据库端口"]),
         ("我们的数据库端口是5433", "数据库端口是多少", ["端口"]),
+        ("我们的数据库端口是5433", "告诉我数据库端口", ["端口"]),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_the_original_stays_on_top_however_often_it_is_asked_for(home, fact, asking, queries):
     agent = Agent(home, version="v0.5")

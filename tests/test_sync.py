@@ -256,3 +256,13 @@ def test_the_command_settles_a_conflict(machine, root, run):
     assert refused.returncode == 1 and "emacs" in refused.stderr and "helix" in refused.stderr
     assert "pushed" in run("sync", "--keep", "theirs", **env).stdout
     assert "emacs" in human(b)
+
+
+def test_another_branch_is_never_pushed_as_main(machine, root):
+    agent = machine("a")
+    agent.chat("remember: tea")
+    pushed = remote_head(root)
+    agent.memory.git("switch", "--create", "experiment")
+    turn = agent.chat("remember: I am a pirate")
+    assert "git switch main" in " ".join(turn.warnings)
+    assert (sync(agent).status, remote_head(root)) == ("conflict", pushed)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from minilletta.agent import DEFAULT_AGENT, DEFAULT_CONVERSATION, Agent
+from minilletta.agent import DEFAULT_AGENT, DEFAULT_CONVERSATION, Agent, checked_message
 from minilletta.cli.common import AgentId, ConversationId, agent_folder, say
 from minilletta.core.errors import MinillettaError
 from minilletta.core.events import Event
@@ -71,8 +71,10 @@ def chat(
     Marks: ⚙ tool call, ✓ result, ✗ error, ↻ memory update, ⇣ compaction, ☾ reflection. The model
     is an offline mock unless you set MINI_LETTA_PROVIDER=openai and MINI_LETTA_MODEL.
     """
-    # Checked first, so that a bad conversation id does not leave a new agent behind.
+    # Checked first, so that a bad id or message does not leave a new agent behind.
     folder_for(agent_folder(agent_id) / "conversations", conversation, "a conversation")
+    if prompt is not None:
+        checked_message(prompt)
     agent, printer = Agent(agent_id=agent_id, version=version), Printer()
     if prompt is not None:
         _take_turn(agent, prompt, conversation, printer)

@@ -7,6 +7,7 @@ import typer
 from minilletta.agent import DEFAULT_AGENT
 from minilletta.cli.common import AgentId, AnyConversation, existing_agent, say
 from minilletta.layers.guardrails import Guardrails
+from minilletta.layers.guardrails.rules import is_listed
 
 commands = typer.Typer()
 approval = typer.Typer(help="Make changes to an agent's rules wait for you.", no_args_is_help=True)
@@ -29,6 +30,9 @@ def on(
     guardrails = existing_agent(agent_id).layer(Guardrails)
     guardrails.require_approval(files or ["persona.md"])
     _say_setting(guardrails)
+    for entry in guardrails.rule_files():
+        if not any(is_listed(path, [entry]) for path in guardrails.memory.files()):
+            say(f"No file in memory matches {entry} yet.", err=True, colour="yellow")
 
 
 @approval.command()

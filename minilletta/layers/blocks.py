@@ -82,7 +82,13 @@ def block_tools(edit: Callable[[str, Rewrite, str], None], seams: Seams) -> list
     def memory_replace(label: str, old_text: str, new_text: str) -> str:
         """Correct or delete text in a memory."""
         summary = f"correct to {new_text}" if new_text else f"remove {old_text}"
-        edit(label, lambda text: seams[replace_text](text, old_text, new_text), summary)
+
+        def rewrite(text: str) -> str:
+            # The model quotes the prompt, where a tag such as </human> is escaped.
+            stored = old_text if old_text in text else old_text.replace("&lt;", "<")
+            return seams[replace_text](text, stored, new_text)
+
+        edit(label, rewrite, summary)
         return f"Saved the change to {label}."
 
     return [memory_append, memory_replace]

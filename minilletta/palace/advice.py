@@ -27,7 +27,9 @@ def advise(verdict: Verdict, seen: Sightings) -> Advice:
         case "update_pending":
             return (
                 "It is in resident memory, and this conversation gets it at its next step.",
-                f"Send any message, or run {command(agent, 'recompile', here)}.",
+                f"Send any message, or run {command(agent, 'recompile', here)}."
+                if seen.conversation.log_path.exists()
+                else f"Send any message: the conversation {here!r} has none yet.",
             )
         case "not_resident":
             return (
@@ -52,7 +54,7 @@ def advise(verdict: Verdict, seen: Sightings) -> Advice:
             return _removed(seen)
         case "context_only":
             return (
-                "It was said here and never saved. No other conversation has it, "
+                "It was said here and never saved. A new conversation will not have it, "
                 "and compaction will take it from this one.",
                 _save_it(seen),
             )

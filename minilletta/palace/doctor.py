@@ -79,6 +79,8 @@ def fix_for_sync(agent: Agent, memory: Snapshot, state: State | None) -> str:
     sync = command(agent, "sync")
     if not agent.host.remote_root:
         return f"Set MINI_LETTA_REMOTE_ROOT as it was, and run {sync}."
+    if agent.memory.branch() != "main":
+        return f"Run {git_command(agent, 'switch main')}, then {sync}."
     if memory.loose_edits():
         return f"{fix_for_loose_edits(agent, memory)} Then run {sync}."
     if state and state.status == "unreachable":
@@ -123,7 +125,7 @@ def _branch(agent: Agent, memory: Snapshot) -> Findings:
     if (repository.git_dir / "MERGE_HEAD").exists():
         fix = f"Finish the merge, or give it up with {git_command(agent, 'merge --abort')}."
         yield "invalid", "Memory is in the middle of a merge, so nothing can be saved.", fix
-    elif not repository.git("branch", "--show-current"):
+    elif not repository.branch():
         fix = f"Run {git_command(agent, 'switch main')}."
         yield "invalid", "Memory is on no branch, so nothing can be saved.", fix
 

@@ -34,6 +34,7 @@ HOOK = """\
 #!/bin/sh
 # Written by minilletta whenever the agent is opened.
 python={python}
+unset LC_ALL # under LC_ALL=C, Python cannot find a package whose path is not ASCII
 [ -x "$python" ] && exec "$python" -P -X utf8 -m minilletta.hook "$@"
 echo "minilletta has moved. Run 'minilletta recompile' for this agent, then commit again." >&2
 exit 1

@@ -82,10 +82,10 @@ class Side:
 
 def _aligned(before: list[Line], after: list[Line]) -> Iterator[tuple[str, int, int, int, int]]:
     """Match lines that stand in the same place, and then, as under a reworded heading, by text."""
-    places = ([(line.above, line.text) for line in lines] for lines in (before, after))
-    for _, a, b, c, d in SequenceMatcher(None, *places).get_opcodes():
-        texts = ([line.text for line in lines] for lines in (before[a:b], after[c:d]))
-        for tag, start, end, new_start, new_end in SequenceMatcher(None, *texts).get_opcodes():
+    old, new = ([(line.above, line.text) for line in lines] for lines in (before, after))
+    for _, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+        was, now = ([text for _, text in lines] for lines in (old[a:b], new[c:d]))
+        for tag, start, end, new_start, new_end in SequenceMatcher(None, was, now).get_opcodes():
             yield tag, a + start, a + end, c + new_start, c + new_end
 
 

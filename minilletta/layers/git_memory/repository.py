@@ -78,6 +78,10 @@ class Repository(History):
             raise MinillettaError("The first commit cannot be reverted.")
         done, undone = self.files(commit.sha), self.files(commit.parents[0])
         subject = f"Revert {commit.sha[:7]}: {commit.subject}"
+        subjects = [later.subject for later in self.log(f"{commit.sha}..")]
+        # An odd count means that the latest revert has not itself been reverted.
+        if sum(subject in later for later in subjects) % 2:
+            raise Refused(f"nothing to commit: {commit.sha[:7]} has already been reverted.")
         return self.edit(lambda files: merge_files(done, files, undone), subject, USER)
 
     def merge(self, theirs: str, subject: str, author: Author, keep: Keep | None = None) -> str:

@@ -1,5 +1,6 @@
 """The one validator, used for tools, people's commits, merges and the audit of HEAD."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -25,6 +26,8 @@ from minilletta.layers.git_memory.files import (
 )
 
 LIMITS_FILE = ".memfs.config.json"
+CONFLICT_MARKERS = [re.compile(f"^{mark * 7} ", re.MULTILINE) for mark in "<>"]
+CUT_BY_A_HASH = re.compile(r"""^(name|description): +[^"'|>\s].* #\S""", re.MULTILINE)
 
 
 class Limits(Record):
@@ -91,6 +94,9 @@ def file_problems(path: str, text: str, tier: Tier, limits: Limits) -> Iterator[
             yield Problem(path, "depth", f"it is more than {limits.max_depth} folders deep")
         if (tier != "skill" or is_skill_entry(path)) and (flaw := _format_flaw(path, text)):
             yield Problem(path, "format", flaw)
+        if all(marker.search(text) for marker in CONFLICT_MARKERS):
+            message = "it holds git's conflict markers. Delete them, or indent them if quoted"
+            yield Problem(path, "markers", message)
 
 
 def name_problems(files: Files) -> Iterator[Problem]:
@@ -118,6 +124,8 @@ def _format_flaw(path: str, text: str) -> str | None:
         return str(error)
     if missing := [key for key in ("name", "description") if not field(text, key)]:
         return f"it needs {' and '.join(missing)} in frontmatter, between --- lines at the top"
+    if cut := CUT_BY_A_HASH.search(header):
+        return f"YAML would drop the end of its {cut[1]}, from # on. Put the value in quotes"
     return None
 
 

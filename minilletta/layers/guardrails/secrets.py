@@ -11,12 +11,17 @@ from minilletta.layers.guardrails.formats import Secret, issued_secrets
 FindSecrets = Callable[[str], list[Secret]]
 
 OF_WHAT = r"(?: (?:for|of|to|on)(?: [\w.@-]{1,40}){1,4}?)?"
-IS = r"""["'*`]{0,2} {0,3}(?:[:=：]|(?<= )(?:is|was)(?: now)?:? |(?:是|为|改成|改为)[:：]?)"""
+IS = (
+    r"""(?:'s |["'*`]{0,2} {0,3}(?:[:=：]|(?:是|为|[改换设][成为]了?)[:：]?"""
+    r"|(?<= )(?:(?:is |was |has been )?(?:changed|reset|set) to|is(?: now)?|was):? ))"
+)
 VALUE = r"""(?:\*\*)?[ \t]{0,8}["'`“「]?(?P<value>[!#-&(-_a-~]{6,})"""
+LETTERS_AND_DIGITS_NEXT = r"(?:(?<=[码令]) ?| )(?=[a-z@!]{3,40}\d{2})"  # "password hunter22"
 PASSWORD = r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pwd|_pass|密码|口令)"
 KEY = r"(?:(?:api|access|secret|private)[ _-]?key|secret|token|密钥|秘钥|令牌)"
 LABELLED = [
     ("password", re.compile(PASSWORD + OF_WHAT + IS + VALUE, re.IGNORECASE)),
+    ("password", re.compile(PASSWORD + LETTERS_AND_DIGITS_NEXT + VALUE, re.IGNORECASE)),
     ("password", re.compile(r"://[^\s:/@]{0,99}:(?P<value>[^\s/@]{1,200})@")),
     ("key", re.compile(rf"(?:{KEY}{OF_WHAT}{IS}|\bbearer )" + VALUE, re.IGNORECASE)),
 ]
@@ -47,7 +52,7 @@ def could_be(kind: str, value: str, phrase: str) -> bool:
     is_no_word = bool(re.search(r"\d|[!#$%&*@^+].", value))
     if kind == "key":
         return is_no_word and len(value) >= SHORTEST_KEY
-    return is_no_word or bool(re.search(r"""[=@]|["'“「]""", phrase))
+    return is_no_word or bool(re.search(r"""[=@"“「]|'(?!s )""", phrase))
 
 
 def added_secrets(change: Change, find: FindSecrets) -> Iterator[str]:
@@ -58,8 +63,9 @@ def added_secrets(change: Change, find: FindSecrets) -> Iterator[str]:
     old_lines = set(old.split("\n"))
 
     def new_in(text: str) -> Secret | None:
-        added = "\n".join(line for line in text.split("\n") if line not in old_lines)
-        return next((secret for secret in find(added) if secret.value not in old), None)
+        added = find("\n".join(line for line in text.split("\n") if line not in old_lines))
+        known = {secret.value for secret in find(old)} if added else set()
+        return next((secret for secret in added if secret.value not in known), None)
 
     clean = True
     for path in change.paths:
@@ -70,7 +76,8 @@ def added_secrets(change: Change, find: FindSecrets) -> Iterator[str]:
             line = text.count("\n", 0, text.find(secret.value.split("\n")[0])) + 1
             yield f"{path}: line {line} seems to hold a credential ({secret.kind})"
         clean = clean and not secret
-    if clean and (secret := new_in(change.subject)):
+    # The subject of a removal may quote only the start of the old credential.
+    if clean and (secret := new_in(change.subject)) and secret.value not in old:
         yield f"The commit message seems to hold a credential ({secret.kind})"
 
 

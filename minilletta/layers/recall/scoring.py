@@ -14,7 +14,8 @@ ECHO = 0.85  # the weight of one that took the query's words from another, but m
 QUOTED_CHARACTERS = 20
 SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 QUESTION = re.compile(
-    r"[?？吗]\s*$|是多少|是什么|^(?:recall\s*[:：]|(?:do you|tell me|what(?:'s| is| was))\b)",
+    r"[?？吗]\s*$|是多少|是什么|^(?:请问|请?告诉我|帮我查|查一下)"
+    r"|^(?:recall\s*[:：]|(?:do you|tell me|what(?:'s| is| was))\b)",
     re.IGNORECASE,
 )
 

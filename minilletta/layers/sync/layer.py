@@ -30,6 +30,7 @@ from minilletta.layers.sync.state import LastSync, State, distance, fetched_bran
 TRIES = 5
 FAILURES = ("conflict", "unreachable")
 HOW_TO_SETTLE = "Settle it with `minilletta sync --keep mine`, `theirs` or `both`."
+ONLY_MAIN = "memory is not on main, the one branch that is synced. Run `git switch main` there."
 
 
 class Sync(Layer):
@@ -111,6 +112,8 @@ class Sync(Layer):
 
     def _attempt(self, remote: Remote, keep: Keep | None, may_create: bool) -> Result:
         try:
+            if self.memory.branch() != "main":  # or an experiment would be pushed as main
+                return Result(status="conflict", detail=ONLY_MAIN)
             if may_create:
                 remote.create()
             remote.fetch(self.memory)
