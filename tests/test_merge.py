@@ -1,11 +1,14 @@
 """Merging lists of facts."""
 
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minilletta.layers.git_memory.merge import Conflict, merge_files
 from minilletta.layers.git_memory.merge_lines import merge_lines
+from minilletta.layers.git_memory.outline import outline
 from tests.support import note
 
 FACTS = ["- likes tea", "- lives in Oslo", "- 写 TypeScript", "- has 2 cats", "- runs at dawn"]
@@ -84,6 +87,8 @@ def test_a_change_on_one_side_or_on_both_alike_is_taken_as_it_is(base, changed):
         ("- Ada|- Bo", "- Ada|  - x|- Bo", "- Ada|- Bo|  - x", "- Ada|  - x|- Bo|  - x"),
         ("# Ada|- x|# Bo", "# Ada|# Bo|- x", "# Ada|# Bo", "# Ada|# Bo|- x"),
         ("# A|- a|- b|- c", "# Ada|- b|- c|- d", "# A|- a|- b!|- c", "# Ada|- b!|- c|- d"),
+        ("# A|- x", "# A|# B|- x!", "# A|- x|- y", "# A|- y|# B|- x!"),
+        ("# A|- x|- y", "# A|# B|- z", "# A|- y|- x", "# A|# B|- z"),
         ("- a", "- a||# Build|- sudo", "- a|- b", "- a|- b||# Build|- sudo"),
         ("- Ada", "- Ada|- Bo", "- Ada|  - vegan", "- Ada|  - vegan|- Bo"),
         (
@@ -99,6 +104,32 @@ def test_a_line_stays_under_what_it_was_written_under(base, mine, theirs, merged
         merged.split("|"),
         [],
     )
+
+
+def revised(sections, side, chance):
+    """The sections after someone has added, removed and sorted facts, and started a section."""
+    new = {}
+    for heading, facts in sections.items():
+        kept = [fact for fact in facts if chance.random() < 0.8]
+        kept += [f"- {side} under {heading}"] * chance.randrange(2)
+        new[heading] = chance.sample(kept, len(kept))
+        if chance.random() < 0.3:
+            new[f"{heading} {side}"] = [f"- {side} after {heading}"]
+    return new
+
+
+def test_a_merge_without_conflicts_has_each_surviving_fact_once_under_its_own_heading():
+    chance, base, merges = random.Random(0), {"# A": FACTS[:3], "# B": FACTS[3:]}, 0
+    for _ in range(500):
+        sides = [revised(base, side, chance) for side in ("mine", "theirs")]
+        texts = ([x for h, facts in s.items() for x in (h, *facts, "")] for s in (base, *sides))
+        merged, clashes = merge_lines(*texts)
+        mine, theirs = ({(f, (h,)) for h, facts in s.items() for f in facts} for s in sides)
+        surviving = (mine & theirs) | {pair for pair in mine | theirs if pair[0] not in FACTS}
+        found = [(line.text, line.above) for line in outline(merged) if line.is_fact]
+        assert clashes or sorted(found) == sorted(surviving)
+        merges += not clashes
+    assert merges > 400
 
 
 def test_two_new_files_of_one_name_pool_their_lines():

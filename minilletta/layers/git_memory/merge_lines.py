@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Literal
 
-from minilletta.layers.git_memory.outline import Line, interleaved, outline
+from minilletta.layers.git_memory.outline import HEADING, Line, interleaved, outline
 
 Keep = Literal["mine", "theirs", "both"]
 Insertion = Line | int  # a new line, or the number in the base of one that has moved here
@@ -65,7 +65,7 @@ class Side:
         for _, start, end, new_start, new_end in blocks:
             old = {n: base[n] for n in range(start, end) if n not in self.moved}
             new = {n: texts[n] for n in range(new_start, new_end) if n not in origins}
-            edits, waiting = _paired(old, new), list[Insertion]()
+            edits, waiting = _edits(old, new), list[Insertion]()
             for n in range(new_start, new_end):
                 if n in edits:
                     self.fates[edits[n]] = texts[n]
@@ -89,8 +89,22 @@ def _aligned(before: list[Line], after: list[Line]) -> Iterator[tuple[str, int, 
             yield tag, a + start, a + end, c + new_start, c + new_end
 
 
-def _paired(old: dict[int, str], new: dict[int, str]) -> dict[int, int]:
+def _edits(old: dict[int, str], new: dict[int, str]) -> dict[int, int]:
     """For each line of `new` that stands for a line of `old`, that line's number."""
+    pairs, edits = _paired(old, new), {}
+    for number, text in new.items():
+        if number in pairs and _kind(old[pairs[number]]) == _kind(text):
+            edits[number] = pairs[number]
+        elif _kind(text) == "heading":
+            break  # what follows is a new section, however like the old lines it looks
+    return edits
+
+
+def _kind(text: str) -> str:
+    return "heading" if HEADING.match(text) else "words" if text.strip() else "blank"
+
+
+def _paired(old: dict[int, str], new: dict[int, str]) -> dict[int, int]:
     if len(old) < len(new):
         return {in_new: in_old for in_old, in_new in _paired(new, old).items()}
     # Where the counts differ, resemblance tells an edited line from an added or a lost one.
