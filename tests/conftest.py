@@ -1,10 +1,14 @@
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from minilletta import Agent
+
+# A run started in the background ignores interrupts, and the tests that send one would hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
