@@ -191,6 +191,8 @@ def test_text_cannot_drive_the_terminal(agent):
 
 @pytest.mark.parametrize("variables", [NO_UTF8, {"PYTHONIOENCODING": "cp1252"}])
 def test_chinese_and_emoji_survive_any_locale(run, variables):
+    if variables == NO_UTF8 and not __file__.isascii():
+        pytest.skip("under an ASCII locale, Python cannot import from this clone's path")
     run("chat", "-a", "助手", "-p", "记住：小陆🦉", **variables)
     save(Agent(agent_id="助手", mode="read"), "偏好.md", note("- 茶"))
     assert run("memory", "commit", "-a", "助手", **variables).returncode == 0
