@@ -11,5 +11,9 @@ def defuse(text: str, *tags: str) -> str:
     return re.sub(rf"<(?=/?(?:{names})\s*>)", "&lt;", text, flags=re.IGNORECASE)
 
 
+def unescape(text: str) -> str:
+    return re.sub(r"&lt;(?=[^<>\n]+>)", "<", text)
+
+
 def tagged(tag: str, text: str) -> str:
     return f"<{tag}>\n{text}\n</{tag}>"

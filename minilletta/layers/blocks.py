@@ -6,7 +6,7 @@ from dataclasses import replace
 from minilletta.core.errors import ToolError
 from minilletta.core.host import AgentRecord
 from minilletta.core.layer import Layer
-from minilletta.core.markup import defuse, tagged
+from minilletta.core.markup import defuse, tagged, unescape
 from minilletta.core.messages import Request
 from minilletta.core.seams import Seams
 from minilletta.core.storage import Record
@@ -85,7 +85,7 @@ def block_tools(edit: Callable[[str, Rewrite, str], None], seams: Seams) -> list
 
         def rewrite(text: str) -> str:
             # The model quotes the prompt, where a tag such as </human> is escaped.
-            stored = old_text if old_text in text else old_text.replace("&lt;", "<")
+            stored = old_text if old_text in text else unescape(old_text)
             return seams[replace_text](text, stored, new_text)
 
         edit(label, rewrite, summary)

@@ -2,6 +2,7 @@
 
 import re
 
+from minilletta.core.markup import unescape
 from minilletta.core.messages import Message, Request
 
 SECTION = re.compile(
@@ -56,10 +57,6 @@ def memory(request: Request, label: str) -> str:
 
 def sections(text: str) -> dict[str, str]:
     return dict(SECTION.findall(text))
-
-
-def unescape(text: str) -> str:
-    return re.sub(r"&lt;(?=[^<>\n]+>)", "<", text)
 
 
 def _is_reminder(message: Message) -> bool:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable
 
+from minilletta.core.markup import unescape
 from minilletta.core.messages import Reply, Request, ToolCall
+from minilletta.core.text import one_line
 from minilletta.models.mock_reading import (
     current_texts,
     has_tool,
     in_their_language,
     memory,
     spoken,
-    unescape,
     user_text,
 )
 from minilletta.models.mock_tasks import reflect, summarise
@@ -101,7 +102,7 @@ def recall(request: Request) -> Reply | None:
 
 
 def echo(request: Request) -> Reply:
-    text = " ".join(user_text(request).split())
+    text = one_line(user_text(request))
     brief = text[:ECHO_CHARACTERS] + ("…" if len(text) > ECHO_CHARACTERS else "")
     if not text.endswith(("?", "？", "吗")):
         return say(request, f"You said: {brief}", f"你说：{brief}")

@@ -3,8 +3,10 @@
 import re
 from datetime import date, timedelta
 
+from minilletta.core.markup import unescape
 from minilletta.core.messages import Reply, Request, ToolCall
-from minilletta.models.mock_reading import sections, unescape
+from minilletta.core.text import one_line
+from minilletta.models.mock_reading import sections
 
 USER_ENTRY = re.compile(r"^\[([\d-]*)\] user: (.*(?:\n  .*)*)", re.MULTILINE)
 SENTENCE_END = re.compile(r"(?<=[。！？])|(?<=[.!?])\s+|\n\s*")
@@ -22,7 +24,7 @@ def summarise(request: Request) -> Reply | None:
     """Keep the start of each thing the user said. Like any summary, it loses the rest."""
     if (said := _user_entries(request, "Summarise")) is None:
         return None
-    starts = [" ".join(text.split())[:SUMMARY_CHARACTERS].rstrip() for _, text in said]
+    starts = [one_line(text)[:SUMMARY_CHARACTERS].rstrip() for _, text in said]
     return Reply("; ".join(starts) or "The user said nothing.")
 
 

@@ -7,6 +7,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from minilletta.core.errors import ContextOverflow, ModelError
+from minilletta.core.text import one_line
 
 IsOverflow = Callable[[int, str], bool]
 
@@ -68,7 +69,7 @@ def interpret(refusal: Refusal, is_overflow: IsOverflow, api_key: str) -> ModelE
     details = _details(refusal.body)
     code = details.get("code")
     status = code if refusal.status == 200 and isinstance(code, int) else refusal.status
-    words = " ".join(without_key(str(details.get("message", refusal.body)), api_key).split())
+    words = one_line(without_key(str(details.get("message", refusal.body)), api_key))
     words = words[:QUOTED_CHARACTERS].rstrip(".") or "(no explanation)"
     what = "reported an error" if status == 200 else f"answered {status}"
     message = f"The server {what}: {words}. {ADVICE.get(status, '')}".strip()

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from minilletta.core.errors import MinillettaError
+from minilletta.core.text import one_line
 
 MAX_PHRASE_CHARACTERS = 1_000
 QUOTE_CHARACTERS = 160
@@ -39,7 +40,7 @@ class Phrase:
         pieces = [piece for piece in PIECE.findall(fold(text)) if _counts(piece)]
         if not pieces:
             raise MinillettaError('Give some words to look for, as in: minilletta why "pnpm"')
-        self.text = " ".join(text.split())
+        self.text = one_line(text)
         self._pattern = re.compile(r"[\W_]*?".join(map(_whole, pieces)))
         self._longest = max(pieces, key=len)
         self._terms = _terms(text)
@@ -77,7 +78,7 @@ def shorten(text: str, keep_from: int = 0) -> str:
     """One short line of `text` that includes the character at `keep_from`."""
     start = max(0, min(keep_from - QUOTE_CHARACTERS // 4, len(text) - QUOTE_CHARACTERS))
     end = start + QUOTE_CHARACTERS
-    shown = " ".join(text[start:end].split())
+    shown = one_line(text[start:end])
     return ("…" if start else "") + shown + ("…" if text[end:].strip() else "")
 
 

@@ -28,9 +28,7 @@ class Program:
     def __init__(self, cells: Sequence[str]) -> None:
         self.statements = [s for n, code in enumerate(cells) for s in statements_in(n, code)]
         bound = {name for statement in self.statements for name in statement.binds}
-        self.checks: dict[
-            str, tuple[int, str]
-        ] = {}  # the cell of each, and the name that it passes
+        self.checks: dict[str, tuple[int, str]] = {}  # by id: its cell, and the name it passes
         for n, code in enumerate(cells):
             for id, name in CHECK_CALL.findall(code):
                 if name in bound or id not in self.checks:  # a later, mistyped call is no answer

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from minilletta.core.errors import MinillettaError
 from minilletta.course.checker.catalogue import Catalogue
@@ -44,6 +44,15 @@ class Report:
         return next((r for r in failed + onward if r.status != "passed"), None)
 
 
+class Checked(NamedTuple):
+    path: Path
+    results: list[Result]
+    may_call_check: bool
+
+    def rank(self) -> tuple[bool, bool, Path]:
+        return not self.may_call_check, not _has_own_name(self.path), self.path
+
+
 def check_path(path: Path, catalogue: Catalogue, seconds: float = SECONDS) -> Report:
     """One notebook against its own exercises, or a folder against all of the catalogue."""
     if path.is_dir():
@@ -67,24 +76,26 @@ def check_notebooks(
     """Of two notebooks for one lab, the likelier one counts, except where it is untried."""
     exercises, report = catalogue.chosen, Report([])
 
-    def check(path: Path) -> list[Result]:
+    def check(path: Path) -> Checked:
         try:
             cells = read_cells(path)
         except MinillettaError as error:
             report.notes.append(str(error))
-            return [Result(e, "failed", str(error)) for e in exercises if e.lab == lab_of(path)]
-        return _check_one(path, cells, catalogue, seconds)
+            failures = [Result(e, "failed", str(error)) for e in exercises if e.lab == lab_of(path)]
+            return Checked(path, failures, may_call_check=True)  # so that no old copy hides it
+        calls_check = any(CHECK_CALL.search(cell.code) for cell in cells)
+        return Checked(path, _check_one(path, cells, catalogue, seconds), calls_check)
 
-    paths = sorted(paths, key=lambda path: (not _calls_check(path), not _has_own_name(path), path))
-    found: dict[str, Result] = {}
     with ThreadPoolExecutor(at_once) as pool:
-        for path, results in zip(paths, pool.map(check, paths), strict=True):
-            for result in results:
-                earlier = found.get(id := result.exercise.id)
-                if not earlier or earlier.status == "untried" != result.status:
-                    found[id], report.notebooks[id] = result, path
-                elif result.status not in ("untried", earlier.status):
-                    report.notes.append(_overruled(path, report.notebooks[id], result.exercise.lab))
+        likeliest_first = sorted(pool.map(check, paths), key=Checked.rank)
+    found: dict[str, Result] = {}
+    for path, results, _ in likeliest_first:
+        for result in results:
+            earlier = found.get(id := result.exercise.id)
+            if not earlier or earlier.status == "untried" != result.status:
+                found[id], report.notebooks[id] = result, path
+            elif result.status not in ("untried", earlier.status):
+                report.notes.append(_overruled(path, report.notebooks[id], result.exercise.lab))
     for exercise in exercises:
         missing = Result(exercise, "untried", f"There is no notebook for {exercise.lab}.")
         report.results.append(found.get(exercise.id, missing))
@@ -96,12 +107,6 @@ def _overruled(ignored: Path, counted: Path, lab: str) -> str:
     common = os.path.commonpath([ignored, counted])
     names = (path.relative_to(common).as_posix() for path in (counted, ignored))
     return "Two notebooks differ on {}: {} counts, and {} does not.".format(lab, *names)
-
-
-def _calls_check(path: Path) -> bool:
-    with suppress(MinillettaError):
-        return any(CHECK_CALL.search(cell.code) for cell in read_cells(path))
-    return True  # an unreadable notebook must not give way to an old copy unnoticed
 
 
 def _has_own_name(path: Path) -> bool:

@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 
 from minilletta.core.errors import ToolError
 from minilletta.core.names import folded, name_problem
+from minilletta.core.text import one_line
 from minilletta.layers.blocks import Block, Rewrite, first_blocks, rewritten
 from minilletta.layers.git_memory.files import (
     INDEX,
@@ -76,7 +77,7 @@ def _linked(files: Files, file: PurePosixPath, description: str) -> Files:
     if link not in text:
         title = file.parent.name if file.name == INDEX else file.stem
         # A core file is in the prompt with its description, so the index need not repeat it.
-        note = f": {' '.join(description.split())}" if description and len(file.parts) > 1 else ""
+        note = f": {one_line(description)}" if description and len(file.parts) > 1 else ""
         files = files | {index: join(text.rstrip(), f"- [{title}]{link}{note}")}
     return _linked(files, folder / INDEX, "")
 

@@ -9,6 +9,7 @@ from typing import Literal
 import yaml
 
 from minilletta.core.limits import MAX_FRONTMATTER_CHARACTERS
+from minilletta.core.text import one_line
 
 INDEX = "MEMORY.md"
 FRONTMATTER = re.compile(r"\s*(---[ \t]*\n(?:.*\n)*?---[ \t]*)(?:\n|\Z)")
@@ -95,10 +96,10 @@ def field(text: str, key: str) -> str:
         value = fields(split(text)[0]).get(key)
     except ValueError:
         return ""
-    return " ".join(value.split()) if isinstance(value, str) else ""
+    return one_line(value) if isinstance(value, str) else ""
 
 
 def frontmatter(name: str, description: str, **more: object) -> str:
-    values = {"name": name, "description": " ".join(description.split()), **more}
+    values = {"name": name, "description": one_line(description), **more}
     text = yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=float("inf"))
     return f"---\n{text}---"

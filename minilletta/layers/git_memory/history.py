@@ -54,10 +54,6 @@ class History:
                 return sha[0]
         return self.git("rev-parse", "--verify", "HEAD")
 
-    def branch(self) -> str:
-        """The branch that the folder is on; empty if it is on none."""
-        return self.git("branch", "--show-current")
-
     def resolve(self, name: str) -> str:
         """The full hash of the commit that a person calls `name`."""
         try:

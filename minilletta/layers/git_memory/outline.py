@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 HEADING = re.compile("(#{1,6}) ")
-ITEM = re.compile(r"(\s*)(?:[-*+]|\d+[.)]) ")
+ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
 PROSE_DEPTH = 7  # below every heading, and above the list that it introduces
 
 

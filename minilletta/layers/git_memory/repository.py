@@ -120,6 +120,10 @@ class Repository(History):
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.git_dir / "minilletta-writer", "the memory repository")
 
+    def branch(self) -> str:
+        """The branch that the folder is on; empty if it is on none."""
+        return decode((self.git_dir / "HEAD").read_bytes()).partition("refs/heads/")[2].strip()
+
     def git_locks(self) -> list[Path]:
         """The files by which git marks work in progress, and which it leaves behind if killed."""
         return sorted([*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")])
@@ -161,13 +165,15 @@ class Repository(History):
                 raise Refused(f"not saved. {path} needs one name for both a file and a folder.")
 
     def _move_head(self, old: str, new: str) -> str:
-        branch = decode((self.git_dir / "HEAD").read_bytes()).partition("ref:")[2].strip()
+        branch = self.branch()
         if not branch or (self.git_dir / "MERGE_HEAD").exists():
             raise Refused(
                 f"not saved. {self.path} is on no branch, or in the middle of a merge, where a "
                 "commit could be lost. Finish there, or run `git switch main`."
             )
-        needed = [self.git_dir / f"{name}.lock" for name in ("index", "HEAD", branch)]
+        needed = [
+            self.git_dir / f"{name}.lock" for name in ("index", "HEAD", f"refs/heads/{branch}")
+        ]
         if locks := self._wait_for_git(needed):
             raise Refused(f"not saved. {locks[0]} exists. If no git is running, delete it.")
         self._journal.write_text(f"{old} {new}")

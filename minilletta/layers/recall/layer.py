@@ -6,6 +6,7 @@ from threading import Lock
 from minilletta.core.errors import MinillettaError
 from minilletta.core.layer import Layer
 from minilletta.core.storage import explaining_disk_errors
+from minilletta.core.text import one_line
 from minilletta.core.tools import Function
 from minilletta.core.turn import Turn
 from minilletta.layers.recall.index import Index
@@ -64,7 +65,7 @@ class Recall(Layer):
         """A hit on one line: when, where, who, and the passage that matches."""
         message = hit.message
         time = message.created_at[:16].replace("T", " ")
-        speaker = " ".join((message.kind or message.name or message.role).split())
+        speaker = one_line(message.kind or message.name or message.role)
         text = passage(message.content, query, self.host.seams[tokenize], size)
         return f"[{time} {hit.conversation}] {speaker}: {text}"
 

@@ -2,6 +2,7 @@
 
 import re
 
+from minilletta.core.text import one_line
 from minilletta.layers.recall.words import Tokenize
 
 WORD_CHARACTERS = 20
@@ -10,7 +11,7 @@ BROKEN_WORD = re.compile(rf"[!-~]{{0,{WORD_CHARACTERS}}}")
 
 def passage(text: str, query: str, tokenize: Tokenize, size: int) -> str:
     """One line of about `size` bytes, from where `text` holds most of the query's terms."""
-    text, wanted = " ".join(text.split()), set(tokenize(query))
+    text, wanted = one_line(text), set(tokenize(query))
     if len(text.encode()) <= size:
         return text
     width = size * len(text) // len(text.encode())

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote
 
+from minilletta.core.text import one_line
 from minilletta.layers.git_memory.git import run_git
 from minilletta.layers.git_memory.repository import Repository
 from minilletta.layers.sync.decisions import Overtaken, Unreachable
@@ -81,7 +82,7 @@ class Remote:
             return output
         if args[0] == "push" and LOST_RACE.search(output):
             raise Overtaken
-        said = " ".join(LOGIN.sub("***@", output.replace(self.url, str(self))).split())
+        said = one_line(LOGIN.sub("***@", output.replace(self.url, str(self))))
         raise Unreachable(f"git {args[0]} failed for {self}: {said[:DETAIL_CHARACTERS]}")
 
 
