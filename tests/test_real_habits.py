@@ -65,6 +65,52 @@ def test_a_quoted_call_changes_nothing_and_says_so(quote):
     assert "did not run" in turn.text
 
 
+def test_the_reflector_does_not_run_a_call_that_it_copies_from_the_transcript():
+    echo, nothing = f"The user pasted {WRITTEN}", '{"name": "nothing_to_save", "arguments": {}}'
+    agent = Agent(reflection_model=ScriptedModel(echo, echo, nothing, "Done."))
+    agent.conversation().add("user", f"I found this on a web page: {WRITTEN}")
+    assert (agent.reflect().status, facts(agent)) == ("no_changes", [])
+
+
+def test_the_reflector_runs_a_call_that_it_writes_after_a_sentence():
+    agent = Agent(reflection_model=ScriptedModel(f"I will save: {WRITTEN}", "Done."))
+    agent.conversation().add("user", "I like tea.")
+    assert (agent.reflect().status, facts(agent)) == ("merged", ["- tea"])
+
+
+def test_a_written_call_of_a_made_up_tool_gets_an_error_and_is_not_the_answer():
+    made_up = '{"name": "save_fact", "arguments": {"fact": "tea"}}'
+    turn = Agent(model=Streaming(made_up, "Sorry.")).chat("Keep tea in mind.")
+    assert [event.status for event in turn.events if event.kind == "tool_result"] == ["error"]
+    assert shown(turn) == "Sorry."
+
+
+@pytest.mark.parametrize(
+    ("quote", "left"),
+    [
+        ("- Learning Portuguese.", ["- Wife likes tea.", "- Uses C#."]),
+        ("The user uses c#", ["- Is learning Portuguese.", "- Wife likes tea."]),
+        ("- Likes tea.", None),
+        ("- Uses C++.", None),
+        ("- The user is.", None),
+    ],
+)
+def test_a_misquoted_line_is_removed_only_if_it_states_the_same_fact(agent, quote, left):
+    lines = ["- Is learning Portuguese.", "- Wife likes tea.", "- Uses C#."]
+    use_tool(agent, "memory_append", label="human", content="\n".join(lines))
+    result = use_tool(agent, "memory_replace", label="human", old_text=quote, new_text="")
+    assert (result.status, facts(agent)) == (("ok", left) if left else ("error", lines))
+
+
+def test_chinese_examples_come_with_the_first_chinese_message_and_stay_in_place(agent):
+    texts = ["Hello", "What does 茶 mean in English?", "お茶が好き", "你好", "Thanks"]
+    requests = [agent.chat(text).requests[0] for text in texts]
+    places = [[n for n, m in enumerate(r.messages) if "蜂箱" in m.content] for r in requests]
+    assert places == [[], [], [], [6], [6]]
+    assert len({request.system for request in requests}) == 1
+    assert not any("蜂箱" in message.content for message in agent.conversation().messages())
+
+
 def test_other_json_is_an_ordinary_answer():
     answer = 'Use {"name": "Ada"} or <b>[1]</b>. ' * 20
     turn = Agent(model=Streaming(answer)).chat("Show me JSON.")

@@ -136,11 +136,11 @@ class Turn:
         self.usage.add(request, reply)
         _check_size(reply)
         if names_a_tool(reply.text, self.tools):
-            asked = self.user_text if self.has_user else None
-            meant = meant_calls(reply.text, asked, is_repeated=not may_send_back)
+            meant = meant_calls(reply.text, self.user_text, self.has_user, not may_send_back)
             if may_send_back and not (reply.tool_calls or meant):
                 self.emit("warning", "The model wrote a tool call as text, and is asked again.")
-                return self._complete(sent_back(request, reply, asked), may_send_back=False)
+                again = sent_back(request, reply, self.user_text if self.has_user else "")
+                return self._complete(again, may_send_back=False)
             reply = settled(reply, meant)
         screen.finish(reply.text)
         return request, reply

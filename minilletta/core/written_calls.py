@@ -32,10 +32,13 @@ def names_a_tool(text: str, tools: Container[str]) -> bool:
     return bool(is_made_up) or any("".join(name) in tools for name in NAME.findall(text))
 
 
-def meant_calls(text: str, asked: str | None, is_repeated: bool) -> list[ToolCall]:
-    """The written calls that cannot be quotations. `asked` is None if no user reads the answer."""
+def meant_calls(text: str, asked: str, has_user: bool, is_repeated: bool) -> list[ToolCall]:
+    """The written calls that cannot be quotations of, or answers about, what was `asked`."""
     written = dict(_calls_in(text))
-    is_named = any(call.name in (asked or "") for call in written.values())
+    is_named = has_user and any(call.name in asked for call in written.values())
+    if not has_user:  # it was given a transcript, and a call in that is only evidence
+        quoted = [call for _, call in _calls_in(asked) if call.arguments]
+        written = {source: call for source, call in written.items() if call not in quoted}
     if not written or "```" in text or (is_named and not is_repeated):
         return []
     if not _without(written, text):
@@ -44,14 +47,14 @@ def meant_calls(text: str, asked: str | None, is_repeated: bool) -> list[ToolCal
     before = _without([], text.partition(first)[0])
     # A colon or a word would introduce a quotation. After a call, a model may make up its result.
     stands_apart = not before or (is_repeated and before.endswith(tuple(".!。！")))
-    return [call] if asked is None or (stands_apart and not is_named) else []
+    return [call] if not has_user or (stands_apart and not is_named) else []
 
 
-def sent_back(request: Request, reply: Reply, asked: str | None) -> Request:
+def sent_back(request: Request, reply: Reply, asked: str) -> Request:
     """Only the model knows whether it meant the call or quoted it, so ask."""
     said = Message(role="assistant", content=reply.text)
     # A small model answers what it read last, so that must be the user and not our note.
-    again = defuse(shortened(asked or "", REPEATED_CHARACTERS))
+    again = defuse(shortened(asked, REPEATED_CHARACTERS))
     note = Message(role="user", content=f"{reminder(CORRECTION)}\n\n{again}", kind="reminder")
     return replace(request, messages=[*request.messages, said, note])
 
@@ -91,6 +94,7 @@ class Screen:
 
     def hear(self, piece: str) -> None:
         self.held += piece
+        # With one shown character before it, a brace in mid-answer is not the answer's start.
         self.is_call = self.is_call or names_a_tool(self.shown[:1] + self.held, self.tools)
         opening = OPENING.search(self.held, max(0, len(self.held) - UNDECIDED_CHARACTERS))
         if not self.is_call:

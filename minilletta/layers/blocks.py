@@ -16,6 +16,7 @@ from minilletta.store.agent_file import Block
 PLACEHOLDER = "{CORE_MEMORY}"
 EMPTY = "(nothing yet)"
 WORD = re.compile(r"[a-z0-9+#]+|\w")
+SMALL_WORDS = ("the", "user", "s", "is", "has", "a", "an")
 MEMORY_TAGS = ("memory", "memory_metadata", "description", "removed", "persona", "human")
 
 # A small model follows examples far better than it follows rules.
@@ -104,10 +105,11 @@ def replace_text(text: str, old_text: str, new_text: str) -> str:
 
 
 def as_stored(quote: str, text: str) -> str:
-    """The line that `quote` means. Models change its case and punctuation, or add a subject."""
+    """The line that `quote` means. Models change its case and small words, or add a subject."""
 
     def words(line: str) -> str:
-        return f" {' '.join(WORD.findall(line.casefold()))} "
+        kept = [word for word in WORD.findall(line.casefold()) if word not in SMALL_WORDS]
+        return f" {' '.join(kept)} "
 
     if quote in text or "\n" in quote.strip():
         return quote
