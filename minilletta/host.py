@@ -12,10 +12,10 @@ from minilletta.core.errors import MinillettaError
 from minilletta.core.layer import Layer
 from minilletta.core.messages import Model
 from minilletta.core.seams import Seams
-from minilletta.core.shell import command_line
 from minilletta.core.tokens import Estimate
 from minilletta.core.tools import Tool
 from minilletta.core.turn import Turn, current_turn
+from minilletta.shell import command_line
 from minilletta.store.agent_file import AgentRecord, load_record
 from minilletta.store.disk import locked
 from minilletta.store.embedder import Embedder

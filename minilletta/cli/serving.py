@@ -8,7 +8,7 @@ import typer
 from minilletta.agent import DEFAULT_AGENT, Agent
 from minilletta.cli.common import AgentId, AnyConversation, say
 from minilletta.core.errors import MinillettaError
-from minilletta.core.shell import command_line
+from minilletta.shell import command_line
 
 commands = typer.Typer()
 

@@ -14,8 +14,8 @@ from minilletta.agent import Agent
 from minilletta.core.errors import MinillettaError
 from minilletta.core.messages import Message
 from minilletta.core.seams import Seam
-from minilletta.core.words import MONTHS
 from minilletta.settings import Settings
+from minilletta.store.words import MONTHS
 
 Ranker = Callable[[str, list[Message]], Iterable[float]]
 

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from minilletta.agent import Agent
 from minilletta.core.messages import Request
-from minilletta.core.shell import command_line
 from minilletta.core.text import count, printable
 from minilletta.core.tokens import floor_tokens
 from minilletta.layers.git_memory import LARGEST_FLOOR, GitMemory, worth_offering
@@ -38,6 +37,7 @@ from minilletta.palace.report import Finding, Findings
 from minilletta.palace.rivals import rivals_in
 from minilletta.palace.secrets import without_secrets
 from minilletta.palace.snapshot import Snapshot, fresh_prompt, snapshot_of
+from minilletta.shell import command_line
 from minilletta.store.agent_file import is_letta_codes
 from minilletta.store.git import GitError, Unusable
 from minilletta.store.install import HOOKS, is_foreign

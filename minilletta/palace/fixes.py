@@ -7,10 +7,10 @@ from pathlib import Path
 
 from minilletta.agent import DEFAULT_CONVERSATION, Agent
 from minilletta.core.errors import ToolError
-from minilletta.core.shell import command_line
 from minilletta.core.text import one_line, printable
 from minilletta.palace.line_edits import USUAL_FILE, as_argument, with_line
 from minilletta.palace.snapshot import Snapshot
+from minilletta.shell import command_line
 from minilletta.store.erasures import erasures
 from minilletta.store.files import Files, is_text
 from minilletta.store.git import USER

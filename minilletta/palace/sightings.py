@@ -7,7 +7,6 @@ from itertools import takewhile
 
 from minilletta.agent import Agent
 from minilletta.core.errors import MinillettaError
-from minilletta.core.gist import gist
 from minilletta.palace.in_logs import Attempt, evidence_in, new_texts, search_logs
 from minilletta.palace.in_memory import (
     Removal,
@@ -24,6 +23,7 @@ from minilletta.palace.rewording import is_close
 from minilletta.palace.secrets import Secrets
 from minilletta.palace.snapshot import snapshot_of
 from minilletta.store.files import Files, is_text, split
+from minilletta.store.gist import gist
 from minilletta.store.git import REFLECTOR
 from minilletta.store.prompts import cached_prompt
 

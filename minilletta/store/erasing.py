@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from minilletta.core.errors import MinillettaError
-from minilletta.core.gist import gist
 from minilletta.core.text import count, printable
 from minilletta.store.disk import locked, remove_tree, write_atomically
 from minilletta.store.erasures import Erasure, erasures, record
+from minilletta.store.gist import gist
 from minilletta.store.history import decode, encode
 from minilletta.store.install import first_files
 from minilletta.store.log import Conversation

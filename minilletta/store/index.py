@@ -19,15 +19,15 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from minilletta.core import words
 from minilletta.core.errors import MinillettaError
 from minilletta.core.messages import Message
 from minilletta.core.seams import is_ours
-from minilletta.core.words import Tokenize
+from minilletta.store import words
 from minilletta.store.disk import explaining_disk_errors, write_atomically
 from minilletta.store.embedder import Embedder, embedded_text, key_of
 from minilletta.store.hits import Hit
 from minilletta.store.log import parse_line
+from minilletta.store.words import Tokenize
 
 SEARCH_TOOL = "recall_search"
 MOST_CANDIDATES = 2_000

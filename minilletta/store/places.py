@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from minilletta.core.clock import Clock
-from minilletta.core.gist import gist
 from minilletta.core.text import one_line, shortened
 from minilletta.store.erasures import FILE
+from minilletta.store.gist import gist
 from minilletta.store.history import decode
 from minilletta.store.repository import Repository
 from minilletta.store.rewriting import Rewrite

@@ -11,13 +11,13 @@ from functools import lru_cache
 from itertools import chain, compress, islice, takewhile
 from typing import TYPE_CHECKING, Any
 
-from minilletta.core.gist import CLAUSE, gist, says
 from minilletta.core.messages import Message
-from minilletta.core.words import SENTENCE, statements
 from minilletta.store.files import Files, is_markdown
+from minilletta.store.gist import CLAUSE, gist, says
 from minilletta.store.git import REFLECTOR
 from minilletta.store.history import History
 from minilletta.store.repository import Change, Refused
+from minilletta.store.words import SENTENCE, statements
 
 if TYPE_CHECKING:
     from minilletta.host import Host

@@ -9,10 +9,10 @@ from statistics import fmean, median
 
 from minilletta import Agent
 from minilletta.core.messages import Message
-from minilletta.core.words import is_cjk
 from minilletta.course.locomo import Question, Sample, load, score_agent, score_ranker
 from minilletta.layers.recall import tokenize
 from minilletta.settings import Settings
+from minilletta.store.words import is_cjk
 from tests.benchmarks.logs import QUERY, agent_with_log, open_agent
 from tests.benchmarks.measuring import (
     Figure,

@@ -2,7 +2,7 @@
 
 import re
 
-from minilletta.core.gist import gist
+from minilletta.store.gist import gist
 
 SPEAKER = r"\W*(?:(?:i|we|the|user|have|ve|has|am|m|just|now|actually|我们?|用户|现在|已经)\W*)*"
 # Things of which a person has one at a time. A real model knows many more.

@@ -3,13 +3,13 @@
 import re
 from datetime import date, timedelta
 
-from minilletta.core.gist import gist
 from minilletta.core.markup import unescape
 from minilletta.core.messages import Reply, Request, ToolCall
 from minilletta.core.text import one_line
 from minilletta.models.mock.changes import superseded, topic
 from minilletta.models.mock.phrases import FORGET, PERSONA, PREFERENCE, QUESTION, REMEMBER
 from minilletta.models.mock.reading import has_tool, memory, sections, spoken
+from minilletta.store.gist import gist
 
 USER_ENTRY = re.compile(r"^\[([\d-]*)\] user: (.*(?:\n  .*)*)", re.MULTILINE)
 SENTENCE_END = re.compile(r"(?<=[。！？])|(?<=[.!?])\s+|\n\s*")
