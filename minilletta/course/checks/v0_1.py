@@ -135,7 +135,10 @@ def check_give_up(loop: Answer) -> None:
         conversation.add("user", "Go.")
         turn = Turn(conversation, ScriptedModel(*replies, "Done."), "", {}, max_steps=max_steps)
         story = ", ".join([*script.split(), "then 'Done.'"])
-        given = f"steps whose calls go {story}; {max_steps=}; ✓ returns {RESULTS['✓']!r}"
+        given = (
+            f"steps: {story}; {max_steps=}\n"
+            f"Each ✗ is a call that fails. Each ✓ is a call that succeeds, with {RESULTS['✓']!r}."
+        )
         tried = Attempt(loop, turn, execute_tool, given=given)
         tried.returns(str, repr(answer))
         wanted, got = f"{answer!r} after {steps} steps", f"{tried.value!r} after {turn.steps} steps"
@@ -195,7 +198,7 @@ EXERCISES = [
         answer="follow",
         check=check_follow_note,
         hints=(
-            "Two of the places are one `in` test each. Only the reads need turn.events.",
+            "Start with `phrase in stored` and `phrase in turn.text`. 'read' needs turn.events.",
             "Keep the events whose kind is 'tool_result'. Their detail always has a name.",
             "Keep the results of read_note whose status is 'ok', and test them with any().",
         ),
@@ -209,7 +212,7 @@ EXERCISES = [
         hints=(
             "Start from the lab's run_turn, and create a counter before the loop.",
             "Collect one step's results in a list, and test them after the step's last call.",
-            "If all() have a status other than 'ok', add one to the counter; if not, set it to 0.",
+            "If no result has the status 'ok', add 1 to the counter. Otherwise, set it to 0.",
         ),
         off_limits=(run_turn,),
         is_seam=True,

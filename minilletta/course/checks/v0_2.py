@@ -50,7 +50,8 @@ def check_budget_gauge(render: Answer) -> None:
     expect(
         Block(label="pets", value="- a cat"),
         ["<pets>", "<used>7 of 200 characters</used>", "- a cat", "</pets>"],
-        "Four lines: the opening tag, the <used> line, the value and the closing tag.",
+        "Return four lines: the opening tag, the <used> line, the value and the closing tag. "
+        "Make both tags from block.label.",
         (["<pets>", "- a cat", "</pets>"], "The <used> line is missing."),
     )
     expect(
@@ -115,9 +116,9 @@ def check_forget(forget: Answer) -> None:
     for text, fact, advice in [
         ("forget: I live in Oslo", "I live in Oslo", "Check the tool's name and each argument."),
         ("忘掉：我养了一只猫", "我养了一只猫", "Chinese has its own word, and a full-width colon."),
-        ("FORGET：tea", "tea", "Neither case nor the width of the colon matters."),
-        ("forget: a\nb", "a\nb", "X may run over several lines; re.DOTALL lets a dot cross them."),
-        ("forget:  rule: Tabs", "rule: Tabs", "X is all that follows the first colon, trimmed."),
+        ("FORGET：tea", "tea", "Accept capitals in 'forget', and both ':' and '：'."),
+        ("forget: a\nb", "a\nb", "X may have several lines. In a pattern, use re.DOTALL."),
+        ("forget:  rule: Tabs", "rule: Tabs", "X is all the text after the first colon. Strip it."),
         ("forget: C++ (v1.0)", "C++ (v1.0)", "X is plain text, whatever characters it holds."),
         *((f"forget: {fact}", fact, VARIED) for fact in facts),
     ]:
@@ -126,8 +127,11 @@ def check_forget(forget: Answer) -> None:
         tried.require(tried.value is not None, f"The rule returned None. {advice}", str(wanted))
         calls = tried.returns(Reply, f"a Reply that calls {wanted}").tool_calls
         made = [(call.name, call.arguments) for call in calls]
-        if [call.arguments.get("old_text") for call in calls] == [fact]:
+        old_texts = [call.arguments.get("old_text") for call in calls]
+        if old_texts == [fact]:
             advice = "The fact was stored as a list item, so old_text starts with '- '."
+        elif fact != fact.lower() and old_texts == [f"- {fact.lower()}"]:
+            advice = "Do not change X to lower case: old_text must match the stored line."
         actual = ", ".join(map(str, calls)) or "no call"
         tried.require(made == [(wanted.name, arguments)], advice, str(wanted), actual)
 
@@ -159,7 +163,7 @@ EXERCISES = [
         check=check_cache_breaker,
         hints=(
             "Split both prompts into lines, and loop over the lines of `later`.",
-            "enumerate gives each line's position, with which to look up the earlier line.",
+            "enumerate gives each line's position. Use it to find the line of `earlier`.",
             "Test whether the position is past the end of the earlier lines before you index them.",
         ),
     ),
@@ -184,9 +188,9 @@ EXERCISES = [
         answer="forget",
         check=check_forget,
         hints=(
-            "There are three reasons to return None. Test them first, then make the call.",
+            "First test for the cases that return None. Then make the call.",
             "user_text(request) is empty when the request ends with a tool's result.",
-            "re.fullmatch with re.IGNORECASE helps; [:：] matches a colon of either width.",
+            "Import re. Use re.fullmatch with re.IGNORECASE | re.DOTALL. [:：] is either colon.",
         ),
     ),
 ]

@@ -42,7 +42,7 @@ def check_who_removed(who_removed: Answer) -> None:
     expect(
         "猫",
         "drop two",
-        "Search the text of every file, at each commit, the newest included.",
+        "At each commit, search the text of every file: memory.files(sha).values().",
         ("add three", "That is the last commit that still had it. You want the next one."),
     )
     expect("coffee", None, "No commit ever had this phrase, so none removed it.")
@@ -195,9 +195,9 @@ EXERCISES = [
         answer="who_removed",
         check=check_who_removed,
         hints=(
-            "First find a way to ask whether any file of one commit holds the phrase.",
+            "First write a test for one commit: is the phrase in the text of any of its files?",
             "Go through the commits, newest first, until you find one that holds it.",
-            "The answer is the commit that you looked at just before that one, if there was any.",
+            "The next newer commit removed the phrase. If there is no newer commit, return None.",
         ),
     ),
     Exercise(

@@ -68,7 +68,8 @@ def check_replaced_range(replaced_range: Answer) -> None:
             ]
             for layout in (before, after)
         ]
-        return Attempt(replaced_range, *contexts, given=f"before: {before}\nafter:  {after}")
+        given = f"messages, as id or id:kind\nbefore: {before}\nafter:  {after}"
+        return Attempt(replaced_range, *contexts, given=given)
 
     attempt("a b c d e", "s:summary d e f").equals(
         ("a", "c"),
@@ -80,14 +81,14 @@ def check_replaced_range(replaced_range: Answer) -> None:
     )
     attempt("s:summary d e f g", "t:summary f g").equals(
         ("d", "e"),
-        "The earlier summary left too, but nobody said it. Skip any message with a kind.",
+        "The earlier summary left too, but it does not count. Skip any message with a kind.",
     )
     attempt("a b c u:memory_update d", "s:summary c d").equals(
         ("a", "b"), "A memory update is dropped, not summarised. Skip any message with a kind."
     )
     attempt("p q", "s:summary q").equals(("p", "p"), "One message is both the first and the last.")
     for before, after in [("a b", "a b c"), ("a u:memory_update b", "a b c")]:
-        attempt(before, after).equals(None, "Nothing that was said has left, so return None.")
+        attempt(before, after).equals(None, "No message without a kind has left, so return None.")
     attempt("p q", "s:summary").equals(("p", "q"), "Every message may leave at once.")
     for rng in samples():
         summary, *ids = words(rng, rng.randint(4, 9))
@@ -102,7 +103,9 @@ def check_whole_turns(plan: Answer) -> None:
         pairs = [word.split(":") for word in layout.split()]
         messages = [Message(id=f"msg-{n}", **SPEAKERS[who]) for n, (who, _) in enumerate(pairs)]
         sizes = {m.id: int(size) for m, (_, size) in zip(messages, pairs, strict=True)}
-        given = f"messages and sizes: {layout}\nroom={room}, summary_tokens={summary_tokens}"
+        given = (
+            f"messages, each with its size: {layout}\nroom={room}, summary_tokens={summary_tokens}"
+        )
         tried = Attempt(plan, messages, lambda m: sizes[m.id], room, summary_tokens, given=given)
         expected = " ".join(layout.split()[:cut]) or "[]"
         evicted = tried.returns(list, expected)
@@ -121,7 +124,7 @@ def check_whole_turns(plan: Answer) -> None:
     expect(chat, 100, 5, 2, "A tail of exactly half of the room is small enough.")
     expect(chat, 100, 60, 4, "The tail and the summary must fit in the room together.")
     expect(chat, 100, 50, 2, "A tail and a summary that exactly fill the room do fit.")
-    expect(chat, 900, 5, 2, "Evict at least one turn: someone may have asked for a compaction.")
+    expect(chat, 900, 5, 2, "n must be above 0: evict at least one turn, even if all would fit.")
     expect(
         "summary:9 user:9 call:60 result:9 answer:9 user:9 call:9 result:9",
         100,

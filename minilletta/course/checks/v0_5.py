@@ -174,7 +174,7 @@ EXERCISES = [
         answer="tokenize",
         check=check_camel_case,
         hints=(
-            "The lab's version lowers the case at once. You need the capitals before that.",
+            "The lab's first line calls lower(). Find the camel-case words before that.",
             "Add the parts to the end of the text, and the lab's loop will treat them as words.",
             're.sub("(?<=[a-z])(?=[A-Z])", " ", word) puts a space at each place to cut.',
         ),

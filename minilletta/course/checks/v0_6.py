@@ -30,6 +30,8 @@ def check_progress(progress: Answer) -> None:
     attempt("merged:a merged:b").equals(
         ("b", 0),
         "The watermark comes first, then the number of setbacks since it last moved.",
+        ((None, 2), "The status 'merged' moves the watermark. It is not a setback."),
+        ((None, 0), "The status 'merged' moves the watermark to the run's through_message_id."),
         (("a", 0), "The runs come oldest first, and the latest success sets the watermark."),
     )
     attempt("merged:a no_changes:b").equals(
@@ -153,7 +155,7 @@ class Rehearsal:
         self.refreshes += 1
         if (number := self.refreshes) > MOST_REFRESHES:
             raise Mistake(
-                "It refreshes without end. When a refresh starts, clear its `wanted` flag.",
+                "The refreshes never stop. When one starts, forget the requests that came before.",
                 given=f"a request for {conversation!r}",
                 expected="a few refreshes",
                 actual=f"more than {MOST_REFRESHES}",
@@ -181,7 +183,9 @@ def check_coalesce(coalescing: Answer) -> None:
 
     once = "start A, end A"
     twice = f"{once}, {once}"
-    attempt("A", {}).equals(once, "Return a function that refreshes an idle conversation at once.")
+    attempt("A", {}).equals(
+        once, "If no refresh is running, `request` calls `refresh` immediately."
+    )
     attempt("AA", {}).equals(twice, "Once its refresh has ended, a conversation is idle again.")
     attempt("A", {1: ["A"]}).equals(
         twice,
@@ -225,9 +229,10 @@ EXERCISES = [
         answer="progress",
         check=check_progress,
         hints=(
-            "Sort the eight statuses into three groups, as the colours of the lab's table do.",
+            "A run is one of three things: a success, a setback, or a run that never started.",
             "Loop over the runs with two variables: the watermark and a count.",
-            "A success sets the watermark and resets the count. Skip a run that never started.",
+            "'merged' and 'no_changes' set the watermark and reset the count. "
+            "Skip a run whose through_message_id is None.",
         ),
     ),
     Exercise(
@@ -239,7 +244,7 @@ EXERCISES = [
         hints=(
             "First collect the messages after the watermark, and put them oldest first.",
             "Then loop over them with a flag that says whether the current turn is hidden.",
-            "Change the flag only at a message that is_from_user. startswith accepts a tuple.",
+            "Change the flag only if message.is_from_user is true. startswith accepts a tuple.",
         ),
         off_limits=(unread_messages,),
         is_seam=True,
