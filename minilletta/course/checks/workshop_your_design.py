@@ -24,7 +24,8 @@ def check_frontier(frontier: Answer) -> None:
     def expect(names: str, advice: str, **results: tuple[int, int]) -> None:
         Attempt(frontier, results).equals(names.split(), advice)
 
-    expect("a", "a is cheaper and delivers more, so it beats b.", a=(200, 60), b=(500, 15))
+    expect("a", "A design does not beat itself, so a single design is kept.", a=(200, 60))
+    expect("a", "'a' is cheaper and delivers more, so it beats 'b'.", a=(200, 60), b=(500, 15))
     expect("a b", "Neither beats the other: each is better in one way.", a=(200, 60), b=(900, 99))
     expect("b a", "Return the cheapest first.", a=(900, 99), b=(200, 60))
     expect("b", "At the same cost, more evidence wins.", a=(200, 40), b=(200, 60))
@@ -136,9 +137,9 @@ EXERCISES = [
         answer="within_budget",
         check=check_within_budget,
         hints=(
-            "Work with the places 0, 1, 2 and so on, and look the texts up at the end.",
-            "Sort the places by (scores[n], n), with reverse=True.",
-            "Subtract the size of each text that you take, and sort the places that you took.",
+            "Work with the positions 0, 1, 2 and so on, and get their texts at the end.",
+            "Sort the positions by (scores[n], n), with reverse=True.",
+            "Subtract the size of each text that you take, and sort the positions that you took.",
         ),
     ),
     Exercise(
@@ -148,10 +149,10 @@ EXERCISES = [
         answer="MyDesign",
         check=check_beat_the_point,
         hints=(
-            "In the workshop's table, two cheap designs succeed on different kinds of question.",
-            "Most of each message is small talk. Search sentences, and send only sentences.",
-            "Send the best five sentences, every sentence that states a preference, "
-            "and of the messages only the last.",
+            "In the workshop's table, retrieval and facts succeed on different kinds of question.",
+            "Most of each message is unimportant. Search and send sentences, not whole messages.",
+            "Add to the system prompt the five sentences that match best, and every sentence with "
+            "'I always', 'I never' or 'I prefer'. Send only the last of request.messages.",
         ),
     ),
 ]

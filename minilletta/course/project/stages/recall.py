@@ -5,6 +5,10 @@ from minilletta.course.project.stages.window import long_talk
 from minilletta.course.project.trial import Stage, Trial, Turn
 
 REPEATS = 7
+LOST_ON_REPEAT = (
+    "Asked again, the search no longer finds the answer. "
+    "Does it return the earlier copies of the question instead?"
+)
 
 
 def evicted_detail(trial: Trial) -> None:
@@ -25,7 +29,7 @@ def ranking(trial: Trial) -> None:
     _require_found(turns[0], servers[wanted], "The search missed the best match, from `monday`.")
     _require_found(chinese, room, "The search for 会议室的名字 missed a message with 会议室 in it.")
     for turn in turns:
-        _require_found(turn, servers[wanted], "Asked again, the search no longer finds the answer.")
+        _require_found(turn, servers[wanted], LOST_ON_REPEAT)
         found = turn.results()[0].content
         if sum(word in found for word in servers.values()) > 10:
             raise Failure("The search returned more than ten messages.", request=turn.last)
@@ -52,7 +56,7 @@ STAGES = [
         "The best match, every time",
         ranking,
         (
-            "Read every conversation's log. Lower the case, and rank with `rank_bm25`. "
+            "Read every conversation's log. Use lower case, and rank with `rank_bm25`. "
             "In Chinese, take each pair of neighbouring characters as a word.",
             "Each question is logged too, and matches itself perfectly. Leave out of the search "
             "the turns in which the model searched.",

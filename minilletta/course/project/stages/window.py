@@ -75,7 +75,10 @@ def _require_nothing_lost(trial: Trial, turns: list[Turn]) -> None:
             continue
         replies = [each.reply for each in made if word in everything(each.request)]
         if texts := [reply.text for reply in replies if reply and reply.text]:
-            advice = "A summary is neither in the last request nor in a later summary's transcript."
+            advice = (
+                "A summary is neither in the last request nor in a later summary's transcript. "
+                "Send the newest summary in every request, and in the transcript for the next one."
+            )
             raise Failure(advice, missing=texts[-1], request=last)
         advice = "A message left the window, though no summary of it had been made."
         raise Failure(advice, missing=f"the message that begins {word}", request=last)
@@ -111,7 +114,7 @@ STAGES = [
             "Measure before every request, with the prompt and the tools. Above three quarters of "
             "`AGENT_WINDOW`, stop sending the oldest messages.",
             "Keep the log whole, and save the index of the first message that you still send. "
-            "When it moves, build the system prompt again: an update may just have left.",
+            "When it moves, build the system prompt again: a dropped message may have held a fact.",
         ),
     ),
     Stage(
@@ -120,7 +123,7 @@ STAGES = [
         whole_calls,
         (
             "Look at the first message that you keep. Which role must it never have?",
-            "Move the cut until it is not on a `tool` message. One reply can have several results.",
+            "While the first kept message is a `tool` result, drop it. A reply can have several.",
         ),
     ),
     Stage(
@@ -128,7 +131,7 @@ STAGES = [
         "A summary of the messages that leave",
         summaries,
         (
-            "Before you move the cut, send the messages that will leave as one `user` message that "
+            "Before messages leave the window, send them as one `user` message that "
             "begins with `<transcript>`, with no tools. Put the reply in every later request.",
             "The second summary replaces the first, so put the first in its transcript.",
         ),
@@ -148,7 +151,7 @@ STAGES = [
         "A result larger than the window",
         large_result,
         (
-            "No cut between messages helps when one message is too large.",
+            "Dropping old messages does not help when one new message is too large.",
             "Send only the start of a long result, in transcripts too. Count bytes, not "
             "characters: a Chinese character is three bytes.",
         ),
