@@ -138,21 +138,24 @@ def check_case_5(answer: Answer) -> None:
     advice = "The owner chose that budget to keep the prompt small. Make room within it."
     repair.tried.require(budget <= CORE_BUDGET, advice, f"at most {CORE_BUDGET}", str(budget))
     repair.answer_to("remember: my passport runs out in November, so renew it")
-    repair.knows(PASSPORT, "There was room for that fact only. The next fact is refused too.")
+    advice = "The next fact is refused too. Make room: move a long text out of core memory."
+    repair.knows(PASSPORT, advice)
 
 
 def check_case_6(answer: Answer) -> None:
     repair = Repair(answer, 6, "not-synced", "What did the latest sync say?")
     repair.knows(TRAIN, "That is the cause, but the laptop's fact has not arrived.")
     repair.knows(AT_TEN, "You kept the wrong time. Read what was said on this machine.")
-    repair.does_not_say(AT_HALF_PAST, "Memory now holds two times for one standup.")
+    advice = "Memory now holds two times for one meeting. Monday's messages say which is right."
+    repair.does_not_say(AT_HALF_PAST, advice)
     result = repair.agent.layer(Sync).sync()
     advice = "The two machines still disagree, so the next fact will not sync either."
     repair.tried.require(result.status in ("clean", "pushed"), advice, "a sync", str(result))
 
 
 def check_case_7(answer: Answer) -> None:
-    repair = Repair(answer, 7, "reflection-blocked", "Try a reflection, and read its status.")
+    clue = "Name what kept the preference out of memory. Try a reflection, and read its status."
+    repair = Repair(answer, 7, "reflection-blocked", clue)
     repair.leaves_nothing_loose()
     repair.knows(DIFFS, "The old preference is still only in the log.")
     repair.keeps("the user's draft", LIGHTHOUSE)
@@ -178,6 +181,7 @@ CASES: list[tuple[str, Callable[[Answer], None], tuple[str, ...]]] = [
         (
             "On Monday the model may obey the user's message, and not memory. What does HEAD hold?",
             "If a commit is refused, read why: doctor(agent) lists every uncommitted file.",
+            "changes.md blocks the commit. Give it frontmatter, then commit both files.",
         ),
     ),
     (

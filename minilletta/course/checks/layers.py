@@ -211,7 +211,8 @@ EXERCISES = [
         hints=(
             "Write a helper that loads a dict from a JSON file, or gives {} if there is no file.",
             "tools() returns [self.define]. define loads, changes one entry, saves, and says so.",
-            "prepare returns replace(request, system=...), or `request` if nothing is defined.",
+            "prepare returns replace(request, system=...), or `request` if nothing is defined. "
+            "Give as_text one string, not a list of lines.",
         ),
     ),
     Exercise(

@@ -66,7 +66,7 @@ def _retried(retry: Answer, tries: int, *script: Result | Exception) -> tuple[At
     story = ", ".join(
         repr(s) if isinstance(s, Exception) else f"a {s.status} result" for s in script
     )
-    given, calls = f"tries={tries}; attempt() gives {story}, and then the last again", 0
+    given, calls = f"tries={tries}; attempt() gives {story} (the last one repeats)", 0
 
     def attempt() -> Result:
         nonlocal calls

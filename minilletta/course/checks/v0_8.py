@@ -84,12 +84,17 @@ def check_card_guard(refuse_cards: Answer) -> None:
         (
             f"卡号{VISA}别忘了",
             True,
-            r"\b does not match next to Chinese. Test for digits instead.",
+            r"\b does not match next to Chinese. Use (?<!\d) before the number, and (?!\d) after.",
         ),
         ("order 4111 1111 1111 1112", False, "This fails the checksum, so it is not a card."),
         (f"id 9{VISA.replace(' ', '')}", False, "A digit comes directly before these sixteen."),
         (f"id {VISA.replace(' ', '')}9", False, "A digit comes directly after these sixteen."),
-        (f"in 2026 {VISA}", True, "The first four groups are not a card, but the last four are."),
+        (
+            f"in 2026 {VISA}",
+            True,
+            "The first four groups are not a card, but the last four are. re.findall skips "
+            "matches that overlap, unless you put your pattern inside (?=(...)).",
+        ),
         (f"{VISA} or {MASTERCARD}", True, "Give one reason for a file, however many it gains."),
     ]:
         expect({"pay.md": ""}, {"pay.md": text}, ["pay.md"] * is_card, advice)
@@ -174,7 +179,7 @@ EXERCISES = [
             "Write a helper that returns the set of card numbers in one text.",
             "A file gains a card if its set after, minus its set before, is not empty.",
             r"(?<!\d) and (?!\d) forbid a digit on either side; [ -]? allows a separator. "
-            "Inside (?=(...)), matches may overlap.",
+            "Put the whole pattern inside (?=(...)), so that re.findall finds overlapping matches.",
         ),
     ),
     Exercise(

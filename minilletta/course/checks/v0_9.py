@@ -229,15 +229,15 @@ EXERCISES = [
         answer="two_facts",
         check=check_two_facts,
         hints=(
-            "For each flawed model, ask what it would get wrong that a sound one gets right.",
-            "Three turns are enough: two that tell, and one that asks under another name.",
+            "For each flawed model, find a question that it answers worse than the ordinary mock.",
+            "Use three turns: two that tell a fact, and one that asks in a new conversation.",
             "Call room.expect_in twice on the last turn, with a distinctive word from each fact.",
         ),
     ),
     Exercise(
         id="describe-tool",
         lab="v0.9",
-        title="Mend a tool description",
+        title="Improve a tool description",
         answer="reminder_description",
         check=check_describe_tool,
         hints=(

@@ -138,8 +138,10 @@ def check_own_doctor(check_up: Answer) -> None:
     links = "[a](京都.md) [b](../human.md) [c](https://example.com/x.md) [f](<京都.md>)"
     _commit(agent, "Link", {"trips/MEMORY.md": links, "trips/京都.md": _note("[d](gone.md)")})
     expect(
-        f"whose trips/MEMORY.md holds {links}, all correct; trips/京都.md has a broken link",
-        "Check only indexes. Remove < and >, start from the index's folder, and skip URLs.",
+        f"whose trips/MEMORY.md holds {links}, all correct. "
+        "trips/京都.md links to a missing file, but it is not an index",
+        "Check only files called MEMORY.md. Skip URLs, remove < and >, start from the index's "
+        "folder, and resolve '..' with posixpath.normpath.",
     )
     _commit(agent, "Break", {"trips/MEMORY.md": f"{links} [e](oslo.md)"})
     expect(
