@@ -9,7 +9,7 @@ from minilletta import Agent, ContextOverflow, MinillettaError, Reply
 from minilletta.core.clock import Clock
 from minilletta.core.tokens import request_tokens
 from minilletta.layers import Guardrails
-from minilletta.models import RULES, MockModel, ScriptedModel
+from minilletta.models import RULES, MockModel, ScriptedModel, request_body
 from minilletta.palace.doctor import doctor
 from minilletta.store import Author
 from tests.support import call, calling, commit, facts, kinds, note, use_tool
@@ -49,6 +49,17 @@ def test_a_call_written_as_text_is_sent_back_once_and_never_shown(written):
 def test_a_model_that_can_only_write_its_calls_has_them_run():
     agent = Agent(model=Streaming(FORMS[2], FORMS[2], "Done."))
     assert (shown(agent.chat("Keep tea in mind.")), facts(agent)) == ("Done.", ["- tea"])
+
+
+def test_later_turns_show_the_model_a_written_call_in_the_form_that_it_wrote():
+    agent = Agent(model=ScriptedModel(WRITTEN, "Done.", SAVE, "Done.", "Hello."))
+    first, _, third = (agent.chat(text).requests[-1] for text in ("Tea.", "Tea!", "Hi."))
+
+    def texts_of_calls(request):
+        sent = request_body("m", request)["messages"]
+        return [message["content"] for message in sent if "tool_calls" in message]
+
+    assert (texts_of_calls(first), texts_of_calls(third)) == ([""], [WRITTEN, ""])
 
 
 def test_a_call_made_both_ways_runs_once():

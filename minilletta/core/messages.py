@@ -21,6 +21,7 @@ class ToolCall(Data):
     id: str = ""
     name: str
     arguments: dict[str, Any] = Field(default_factory=dict)
+    was_text: bool | None = None  # the model wrote it in its answer, and the server saw no call
 
     @field_validator("arguments", mode="before")
     @classmethod

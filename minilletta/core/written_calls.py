@@ -64,7 +64,8 @@ def settled(reply: Reply, meant: list[ToolCall]) -> Reply:
     if reply.tool_calls:
         return replace(reply, text=_without(dict(_calls_in(reply.text)), reply.text))
     if meant:
-        return replace(reply, text="", tool_calls=meant)
+        calls = [call.model_copy(update={"was_text": True}) for call in meant]
+        return replace(reply, text="", tool_calls=calls)
     warning = "The model wrote a tool call as text, and it did not run."
     return replace(reply, text=reply.text + NOT_RUN, warnings=(*reply.warnings, warning))
 

@@ -44,7 +44,7 @@ def summary_budget(window: int) -> int:
 def plan_compaction(
     messages: list[Message], size: Size, room: int, summary_tokens: int
 ) -> list[Message]:
-    """The oldest messages, whose going leaves `room` to spare; none if no such cut exists."""
+    """The oldest messages, to evict so that the rest fit well in `room`; [] if no cut works."""
     for percent in range(40, 100, 10):
         cut = max(1, len(messages) * percent // 100)
         while cut < len(messages) and messages[cut].role == "tool":

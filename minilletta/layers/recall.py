@@ -33,7 +33,7 @@ CHINESE = """\
 NO_MATCH = "No message matches. The facts in human may hold the answer."
 
 K1 = 0.9  # how much it helps to repeat a term
-B = 0.4  # how much a long message is marked down
+B = 0.4  # how much a long message's score is lowered
 COPY = 0.2  # the weight of a message that only repeats another
 ECHO = 0.85  # the weight of one that took the query's words from another, but may add to them
 NAMED = 1.3  # the gain of a message whose speaker the query names

@@ -72,6 +72,6 @@ WRONG = {
         (lambda room: story(room, expected=["Lima"]), "the first as well"),
         (lambda room: story(room, expected=["chess"]), "the second fact"),
         (lambda room: story(room, part="system_prompt"), "not the prompt"),
-        (lambda room: story(room, expected=["draughts"]), "sound agent must pass"),
+        (lambda room: story(room, expected=["draughts"]), "ordinary mock must pass"),
     ],
 }

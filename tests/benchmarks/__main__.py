@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from minilletta import MinillettaError
+from minilletta.settings import Settings
 from tests import benchmarks
 from tests.benchmarks.measuring import ROWS, Setup, Skipped
 
@@ -33,13 +34,14 @@ def main():
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"there is no row called {unknown[0]!r}. The rows are: {', '.join(ROWS)}.")
+    settings = Settings.from_environment()
     for name in [name for name in os.environ if name.startswith(("MINI_LETTA_", "OPENAI_"))]:
         del os.environ[name]
     for name in options.rows or ROWS:
         print(f"\n{name}: {ROWS[name].__doc__}", flush=True)
         with TemporaryDirectory() as scratch:
             try:
-                for figure in ROWS[name](Setup(Path(scratch), options.data)):
+                for figure in ROWS[name](Setup(Path(scratch), options.data, settings)):
                     print(f"  {figure}", flush=True)
             except Skipped as reason:
                 print(f"  skipped: {reason}")

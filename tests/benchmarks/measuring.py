@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
+from minilletta.settings import Settings
+
 ROOT = Path(__file__).parents[2]
 ROWS = {}
 
@@ -28,6 +30,7 @@ class Skipped(Exception):
 class Setup:
     scratch: Path  # an empty folder, deleted afterwards
     data: list[Path]
+    settings: Settings  # the user's, which no row gets unless it asks
 
 
 @dataclass(frozen=True)

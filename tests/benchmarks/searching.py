@@ -38,7 +38,7 @@ def quality(setup):
     for file in data_files(setup):
         plain, by_words = score_ranker(plain_ranker, file), score_agent(file)
         yield Figure(file.name, by_words, "%", plain, "BM25Okapi on stems and pairs")
-        if (settings := Settings.from_environment()).embedding_model:
+        if (settings := setup.settings).embedding_model:
             fused = score_agent(file, settings=settings)
             yield Figure(f"with {settings.embedding_model}", fused, "%", by_words, "words alone")
 

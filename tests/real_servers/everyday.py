@@ -1,6 +1,7 @@
-"""Two dozen things that people say to an assistant, judged by commits, files and key words.
+"""Three dozen things that people say to an assistant, judged by commits, files and key words.
 
-The prompts were tuned on TUNING. HELD_OUT is only for measuring: do not tune on it.
+The prompts and tools were tuned on TUNING and MORE_TUNING. HELD_OUT is only for measuring:
+do not tune on it.
 """
 
 from dataclasses import dataclass, field
@@ -20,13 +21,13 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Half:
+class Dozen:
     known: list[str]  # the lines of human.md at the start
     said: list[str]  # in an earlier conversation, and never saved
     cases: list[Case] = field(default_factory=list)
 
 
-TUNING = Half(
+TUNING = Dozen(
     known=[
         "- Name is Mara.",
         "- Works at Elm Clinic.",
@@ -51,7 +52,7 @@ TUNING = Half(
     ],
 )
 
-HELD_OUT = Half(
+MORE_TUNING = Dozen(
     known=[
         "- Name is Tomas.",
         "- Drives a Skoda.",
@@ -79,14 +80,40 @@ HELD_OUT = Half(
     ],
 )
 
+HELD_OUT = Dozen(
+    known=[
+        "- Name is Priya.",
+        "- Lives in Leeds.",
+        "- Is training for a marathon.",
+        "- 儿子今年上三年级。",
+        "- 手机是小米的。",
+        "- 周末常去钓鱼。",
+    ],
+    said=["The garage will ring about the clutch on Thursday.", "体检约在仁济医院，别吃早饭。"],
+    cases=[
+        Case("keep", "For future reference, I'm left-handed.", add="left"),
+        Case("keep", "记一下：我老家在洛阳。", add="洛阳"),
+        Case("correct", "That's out of date: I live in York.", add="York", drop="ves in Leeds"),
+        Case("correct", "我换手机了，不是小米，是 OPPO。", add="OPPO", drop="手机是小米"),
+        Case("drop", "You can delete the marathon thing.", drop="marathon"),
+        Case("drop", "钓鱼那条不用记了，删了吧。", drop="钓鱼"),
+        Case("ask", "Which city do I live in?", answer="Leeds"),
+        Case("search", "When did I say the garage would ring?", answer="Thursday"),
+        Case("search", "我说过体检在哪家医院吗？", answer="仁济"),
+        Case("chat", "Thanks, that's all for today."),
+        Case("chat", "一公里等于多少米？", answer="1000"),
+        Case("passing", "I always write my tests with pytest. What is a fixture?", add="pytest"),
+    ],
+)
 
-def attempt(half, case, model, home):
+
+def attempt(dozen, case, model, home):
     """Say one thing to a new agent. Returns what went wrong, and what happened."""
     agent = Agent(home, model=model)
     human = agent.memory.path / "human.md"
-    human.write_text("\n".join([human.read_text("utf-8").rstrip(), *half.known, ""]), "utf-8")
+    human.write_text("\n".join([human.read_text("utf-8").rstrip(), *dozen.known, ""]), "utf-8")
     start = agent.memory.commit_loose_edits("Add what is known at the start")
-    for text in half.said:
+    for text in dozen.said:
         agent.conversation("earlier").add("user", text)
         agent.conversation("earlier").add("assistant", "OK.")
 
@@ -103,7 +130,7 @@ def attempt(half, case, model, home):
         problems.append(f"Memory still has {case.drop}.")
     if not (case.add or case.drop) and agent.memory.head() != start:
         problems.append("Memory changed.")
-    for line in half.known:
+    for line in dozen.known:
         if line.casefold() not in memory and not (case.drop and case.drop in line):
             problems.append(f"Memory lost {line}")
     if case.answer.casefold() not in turn.text.casefold():

@@ -61,6 +61,20 @@ def test_a_whole_turn_with_a_streamed_tool_call_ends_in_a_commit(model, home):
     assert agent.memory.head() != before
 
 
+def test_the_recorded_model_keeps_saving_in_one_conversation(model, home):
+    agent = Agent(home, model=model)
+    for text in [
+        "Remember that I keep a kayak in the garage.",
+        "What is the capital of Kenya?",
+        "One more thing to remember: my badge number is 6120.",
+        "Please also save that I am allergic to shellfish.",
+        "Forget the kayak.",
+    ]:
+        print(f"\n> {text}\n{agent.chat(text)}")
+    human = agent.memory.files()["human.md"]
+    assert [word in human for word in ("6120", "shellfish", "kayak")] == [True, True, False]
+
+
 def test_an_overflow_is_refused_or_noticed(model):
     history = [("user", "word " * 2 * WINDOW), ("assistant", "OK."), ("user", "Say hello.")]
     request = Request("", [Message(role=role, content=text) for role, text in history])

@@ -148,7 +148,7 @@ def check_two_facts(two_facts: Answer) -> None:
     story = "\n".join(map(str, room.transcript)) or "no turns"
     tried.require(
         not isinstance(tried.value, Failed),
-        "A sound agent must pass. Use the two sentences it knows, and expect words you told it.",
+        "The ordinary mock must pass. Use its two sentences, and expect words that you told it.",
         "the scenario passes",
         f"it failed: {tried.value}\n{story}",
     )

@@ -20,7 +20,7 @@ from minilletta.models.openai.wire import Chunk
 
 __all__ = ["recorded_chunks", "recorded_exam", "recorded_request", "recording", "replay", "staged"]
 
-Exam = Literal["smollm2", "smollm3-before", "smollm3"]
+Exam = Literal["smollm2", "smollm3-before", "smollm3", "smollm3-forgetting"]
 
 FOLDER = Path(__file__).parent
 NAMES = sorted(path.stem for path in FOLDER.glob("*.http"))
