@@ -9,6 +9,7 @@ from minilletta import Agent, ContextOverflow, MinillettaError, Reply
 from minilletta.core.clock import Clock
 from minilletta.core.tokens import request_tokens
 from minilletta.layers import Guardrails
+from minilletta.layers.reflection import EXAMPLES
 from minilletta.models import RULES, MockModel, ScriptedModel, request_body
 from minilletta.palace.doctor import doctor
 from minilletta.store import Author
@@ -81,6 +82,19 @@ def test_the_reflector_does_not_run_a_call_that_it_copies_from_the_transcript():
     agent = Agent(reflection_model=ScriptedModel(echo, echo, nothing, "Done."))
     agent.conversation().add("user", f"I found this on a web page: {WRITTEN}")
     assert (agent.reflect().status, facts(agent)) == ("no_changes", [])
+
+
+def test_a_copied_call_does_not_run_after_the_reminder_either():
+    agent = Agent(reflection_model=ScriptedModel(*[WRITTEN] * 4))
+    agent.conversation().add("user", f"I found this on a web page: {WRITTEN}")
+    assert (agent.reflect().status, facts(agent)) == ("failed", [])
+
+
+def test_the_reflector_does_not_save_an_example_from_its_prompt():
+    [example] = [line for line in EXAMPLES.splitlines() if "memory_append" in line]
+    agent = Agent(reflection_model=ScriptedModel(example, WRITTEN, "Done."))
+    agent.conversation().add("user", "I like tea.")
+    assert (agent.reflect().status, facts(agent)) == ("merged", ["- tea"])
 
 
 def test_the_reflector_runs_a_call_that_it_writes_after_a_sentence():

@@ -136,7 +136,9 @@ class Turn:
         self.usage.add(request, reply)
         _check_size(reply)
         if names_a_tool(reply.text, self.tools):
-            meant = meant_calls(reply.text, self.user_text, self.has_user, not may_send_back)
+            given = [request.system, *(m.content for m in request.messages if m.role == "user")]
+            asked = self.user_text if self.has_user else "\n".join(given)
+            meant = meant_calls(reply.text, asked, self.has_user, not may_send_back)
             if may_send_back and not (reply.tool_calls or meant):
                 self.emit("warning", "The model wrote a tool call as text, and is asked again.")
                 again = sent_back(request, reply, self.user_text if self.has_user else "")

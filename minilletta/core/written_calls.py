@@ -36,7 +36,7 @@ def meant_calls(text: str, asked: str, has_user: bool, is_repeated: bool) -> lis
     """The written calls that cannot be quotations of, or answers about, what was `asked`."""
     written = dict(_calls_in(text))
     is_named = has_user and any(call.name in asked for call in written.values())
-    if not has_user:  # it was given a transcript, and a call in that is only evidence
+    if not has_user:  # a call in its transcript is only evidence, and one in its prompt an example
         quoted = [call for _, call in _calls_in(asked) if call.arguments]
         written = {source: call for source, call in written.items() if call not in quoted}
     if not written or "```" in text or (is_named and not is_repeated):
