@@ -97,6 +97,28 @@ def test_the_reflector_does_not_save_an_example_from_its_prompt():
     assert (agent.reflect().status, facts(agent)) == ("merged", ["- tea"])
 
 
+@pytest.mark.parametrize(("cut", "runs"), [(True, ["a", "b"]), (False, ["a", "b", "a", "a"])])
+def test_a_call_that_is_repeated_until_the_reply_is_cut_runs_once(cut, runs):
+    ran = []
+
+    def ring(bell: str) -> str:
+        """Ring a bell."""
+        ran.append(bell)
+        return "Rung."
+
+    repeating = Reply(tool_calls=[call("ring", bell=bell) for bell in "abaa"], cut=cut)
+    Agent(model=ScriptedModel(repeating, "Done."), tools=[ring]).chat("Ring both bells.")
+    assert ran == runs
+
+
+def test_a_search_does_not_find_what_the_model_has_just_said():
+    guess = Reply("The port may be 5432.", [call("recall_search", query="port")])
+    agent = Agent(model=ScriptedModel(guess, "Done."))
+    agent.conversation("monday").add("user", "Our port is 5433.")
+    [found] = [e.text for e in agent.chat("Connect me.").events if e.kind == "tool_result"]
+    assert ("5433" in found, "5432" in found) == (True, False)
+
+
 def test_the_reflector_runs_a_call_that_it_writes_after_a_sentence():
     agent = Agent(reflection_model=ScriptedModel(f"I will save: {WRITTEN}", "Done."))
     agent.conversation().add("user", "I like tea.")

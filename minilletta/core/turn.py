@@ -135,6 +135,8 @@ class Turn:
         reply = self.model.complete(request, screen.hear)
         self.usage.add(request, reply)
         _check_size(reply)
+        if reply.cut:  # a small model may repeat one call until the server stops it
+            reply = replace(reply, tool_calls=[*{str(c): c for c in reply.tool_calls}.values()])
         if names_a_tool(reply.text, self.tools):
             given = [request.system, *(m.content for m in request.messages if m.role == "user")]
             asked = self.user_text if self.has_user else "\n".join(given)

@@ -9,7 +9,7 @@ import unicodedata
 from functools import cache, cached_property
 
 from minilletta.core.layer import Layer
-from minilletta.core.messages import Message
+from minilletta.core.messages import Message, current_turn_start
 from minilletta.core.seams import Seams
 from minilletta.core.text import one_line
 from minilletta.core.tools import Function
@@ -30,7 +30,7 @@ Those were only examples. Your real memory is below."""
 CHINESE = """\
 用户：我之前说的航班是几点？
 你：{"name": "recall_search", "arguments": {"query": "航班"}}"""
-NO_MATCH = "No message matches. The facts in human may hold the answer."
+NO_MATCH = "No message matches. Answer now, from the facts in human or from general knowledge."
 
 K1 = 0.9  # how much it helps to repeat a term
 B = 0.4  # how much a long message's score is lowered
@@ -233,7 +233,9 @@ class Recall(Layer):
         with self.index.up_to_date():
             hits = find(query, limit, self.index, self.host.seams)
         if asked is not None:
-            hits = [hit for hit in hits if not is_request(hit, asked)]
+            context = self.host.turn.conversation.context() if self.host.turn else []
+            this_turn = context[current_turn_start(context) :]  # or it finds its own guesses
+            hits = [h for h in hits if not (is_request(h, asked) or h.message in this_turn)]
         return hits[:limit]
 
     def line(self, hit: Hit, query: str, size: int = 320) -> str:
