@@ -119,6 +119,17 @@ def test_a_search_does_not_find_what_the_model_has_just_said():
     assert ("5433" in found, "5432" in found) == (True, False)
 
 
+def test_a_conversation_that_began_with_no_facts_is_told_to_use_those_saved_elsewhere(agent):
+    def times_told(text, conversation):
+        request = agent.chat(text, conversation).requests[-1]
+        return str([request.system, request.messages]).count("You do know this user")
+
+    assert times_told("Hello.", "early") == times_told("remember: tea", "saver") == 0
+    assert times_told("Hello.", "late") == 1
+    agent.chat("remember: cake", "saver")
+    assert times_told("Hello.", "early") == times_told("Hello.", "late") == 1
+
+
 def test_the_reflector_runs_a_call_that_it_writes_after_a_sentence():
     agent = Agent(reflection_model=ScriptedModel(f"I will save: {WRITTEN}", "Done."))
     agent.conversation().add("user", "I like tea.")

@@ -221,6 +221,9 @@ def bring_up_to_date(turn: Turn, request: Request, memory: Repository, seams: Se
     known = head if decision == "update" else cached.known_revision
     if known != cached.known_revision:
         labels, text = memory_update(memory.files(cached.known_revision), memory.files(head), seams)
+        lacks_trust = GUIDANCE in cached.content and TRUST not in cached.content
+        if lacks_trust and "human" in labels and not turn.requests:  # facts saved somewhere else
+            text += f"\n{reminder(TRUST.strip())}"
         if labels:
             updates["memory_update"] = text
             turn.emit("memory_update", f"memory update: {', '.join(labels)}", head)
