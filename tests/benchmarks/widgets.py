@@ -13,7 +13,8 @@ def other_values(control):
     if hasattr(control, "options"):
         values = [option[1] if isinstance(option, tuple) else option for option in control.options]
     elif hasattr(control, "max"):
-        values = list(range(control.min, control.max + 1, control.step))
+        steps = round((control.max - control.min) / control.step)
+        values = [control.min + n * control.step for n in range(steps + 1)]
     elif isinstance(control.value, bool):
         values = [True, False]
     else:
@@ -24,6 +25,9 @@ def other_values(control):
 
 def redraw_times(panel):
     for control in panel.controls:
+        if hasattr(control, "click"):
+            yield milliseconds(control.click)
+            continue
         for value in other_values(control):
             yield milliseconds(lambda c=control, v=value: setattr(c, "value", v))
 
@@ -35,7 +39,7 @@ def widgets(setup):
     from IPython.utils.capture import capture_output
 
     shell = InteractiveShell.instance()
-    for lab in sorted((ROOT / "labs").glob("v*.ipynb")):
+    for lab in sorted((ROOT / "labs").glob("*.ipynb")):
         cells = json.loads(lab.read_text(encoding="utf-8"))["cells"]
         times = []
         for source in ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"):
