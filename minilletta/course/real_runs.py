@@ -83,12 +83,12 @@ def side_by_side(
 def recorded_run(name: str, scene: Callable[[Model], View], window: int = WINDOW) -> View:
     """Draw `scene(model)` with the replies recorded as `name` or, after `use_model`, live."""
     if own := chosen(window):
-        return card(f"{own.name}, on your server", _played(scene, own), tone="purple")
+        return card(f"{own.name}, on your server", _played(scene, own), tone="grey")
     recording = Recording(name)
     picture = _played(scene, Narrowed(recording.model(), window))
     settings = ", ".join(f"{key} {value}" for key, value in recording.about["options"].items())
     body = prose(NOT_RECORDED) if recording.missed else stack(note(settings), picture)
-    return card(f"{recording.about['label']}, recorded", body, tone="purple")
+    return card(f"{recording.about['label']}, recorded", body, tone="grey")
 
 
 def _played(scene: Callable[[Model], View], model: Model) -> View:

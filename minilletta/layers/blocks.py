@@ -85,9 +85,11 @@ def append_text(text: str, content: str) -> str:
     """Add `content` at the end, unless it is there already: a model may make one call twice."""
     if not content.strip():
         raise ToolError("content is empty. Give the text to save.")
-    old, new = ([line.strip(" -") for line in each.strip().split("\n")] for each in (text, content))
-    is_there = any(old[start : start + len(new)] == new for start in range(len(old)))
-    return text if is_there else f"{text}\n{content.rstrip()}".strip("\n")
+    old = [line.strip(" -") for line in text.strip().split("\n")]
+    new = [line.strip(" -") for line in content.strip().split("\n")]
+    if any(old[start : start + len(new)] == new for start in range(len(old))):
+        return text
+    return f"{text}\n{content.rstrip()}".strip("\n")
 
 
 def replace_text(text: str, old_text: str, new_text: str) -> str:
