@@ -1,5 +1,6 @@
 """Checks for the exercises of the workshop on memory designs."""
 
+import dis
 import inspect
 import zlib
 from collections.abc import Callable, Iterator
@@ -80,6 +81,8 @@ def seed_for(layer: type[Layer]) -> int:
                 yield from parts(constant)
             elif isinstance(constant, str | int | float):
                 yield constant
+        # From Python 3.14, small numbers are in the instructions and not among the constants.
+        yield from (op.arg for op in dis.get_instructions(code) if op.opname == "LOAD_SMALL_INT")
 
     methods = [method for method in vars(layer).values() if inspect.isfunction(method)]
     return zlib.crc32(ascii([list(parts(method.__code__)) for method in methods]).encode())
