@@ -3,6 +3,7 @@
 The agent is a second one, in a home given in Python. Its neighbours have drafts of their own.
 """
 
+import json
 import os
 import re
 import shutil
@@ -15,8 +16,10 @@ import pytest
 from minilletta import Agent
 from minilletta.course import lab_agent
 from minilletta.layers.guardrails import Guardrails
+from minilletta.layers.reflection import Reflection
 from minilletta.layers.sync import Sync
 from minilletta.models.scripted import ScriptedModel
+from minilletta.palace.data import Palace
 from minilletta.palace.doctor import doctor
 from minilletta.palace.why import why
 from minilletta.settings import Settings
@@ -179,6 +182,29 @@ def test_a_conflict_in_which_memory_cannot_hold_both_sides(machines, follow):
     assert commands_in(str(finding)) == commands_in(finding.fix) and "both`" not in finding.fix
     assert follow(finding.fix) == (set(), set())
     assert doctor(machines[0]) == []
+
+
+def test_a_conflict_is_not_judged_by_the_words_of_its_lines(machines, follow):
+    lines = ["Settle it with a pot that cannot hold both", "chatty"]
+    for machine, line in zip(reversed(machines), lines, strict=True):
+        use_tool(machine, "memory_replace", label="persona", old_text="brief", new_text=line)
+        machine.layer(Sync).sync()
+    [finding], trace = doctor(machines[0]), why(machines[0], "a pot that")
+    assert all(line in text for line in lines for text in (finding.message, trace.also[-1]))
+    assert "conflict" in json.dumps(Palace(machines[0]).activity())
+    assert follow(trace.fix) == ({("persona.md", f"- I am {lines[0]} and honest.")}, set())
+
+
+def test_why_says_what_stops_reflection(second, follow):
+    second.chat("I prefer short commit messages.")
+    assert why(second, "short commit").also == []
+    second.layer(Reflection).schedule(trigger="off")
+    save(second, "ideas.md", note("- in the way"))
+    second.reflect()
+    off, blocked = why(second, "short commit").also
+    assert "parent_dirty" in blocked and "ideas.md" in blocked
+    follow(off)
+    assert why(second, "short commit").also == [blocked]
 
 
 def test_an_erasure_that_has_not_reached_the_remote(machines, follow):

@@ -13,7 +13,7 @@ from minilletta.models.scripted import ScriptedModel
 from minilletta.settings import Settings
 from minilletta.store.git import USER
 from minilletta.store.repository import Refused
-from tests.support import needs_links
+from tests.support import needs_links, use_tool
 
 # Made up, and put together here so that no scanner takes this file for a leak.
 NOISE = "a1B2c3D4e5F6g7H8i9J0" * 3
@@ -283,3 +283,12 @@ def test_approval_from_the_command_line(agent, run):
     agent.chat("persona: be kind")
     persona = agent.memory.files()["persona.md"]
     assert "formal" in persona and "kind" in persona and "rude" not in persona
+
+
+@pytest.mark.parametrize(
+    ("reason", "shown"), [("No", "No."), ("No.", "No."), ("Why?", "Why?"), ("不行。", "不行。")]
+)
+def test_a_guard_may_end_its_own_sentence(agent, reason, shown):
+    agent.memory.checks.append(lambda change: [reason])
+    result = use_tool(agent, "memory_append", label="human", content="- tea")
+    assert result == f"Error: not saved. {shown}"

@@ -14,5 +14,9 @@ def shortened(text: str, characters: int) -> str:
     return text if len(text) <= characters else f"{text[: characters - 1]}…"
 
 
+def as_sentence(text: str) -> str:
+    return text if text.endswith(tuple(".!?。！？")) else f"{text}."
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

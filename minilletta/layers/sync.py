@@ -24,6 +24,7 @@ from minilletta.store.pulling import pull
 from minilletta.store.remote import Remote
 from minilletta.store.repository import Refused, Repository
 from minilletta.store.syncing import (
+    Dispute,
     LastSync,
     Overtaken,
     Result,
@@ -37,7 +38,6 @@ from minilletta.store.syncing import (
 Move = Literal["pull", "push", "wait"]
 
 TRIES = 5
-HOW_TO_SETTLE = "Settle it with {}, or use {}."
 ONLY_MAIN = "memory is not on main, the one branch that is synced. Run `git switch main` there."
 
 
@@ -79,9 +79,10 @@ def try_once(memory: Repository, remote: Remote, keep: Keep | None, host: Host) 
             return Result(status="conflict", detail=ONLY_MAIN)
         return make_level(memory, remote, keep, host.seams)
     except Conflict as error:
-        others = "--keep theirs or --keep both" if error.clashes else "--keep theirs"
-        advice = HOW_TO_SETTLE.format(host.command("sync --keep mine"), others)
-        return Result(status="conflict", detail=f"{error}\n{advice}")
+        dispute = Dispute(cause=str(error), can_keep_both=bool(error.clashes))
+        others = "--keep theirs or --keep both" if dispute.can_keep_both else "--keep theirs"
+        advice = f"Settle it with {host.command('sync --keep mine')}, or use {others}."
+        return Result(status="conflict", detail=f"{error}\n{advice}", dispute=dispute)
     except Paused as error:
         return Result(status="conflict", detail=f"{error} Run {host.command('forget --sync')}.")
     except Refused as error:
@@ -155,7 +156,7 @@ class Sync(Layer):
         if not self.host.remote_root:
             return Result(status="skipped", detail="MINI_LETTA_REMOTE_ROOT is not set")
         last = self.exchange(self.host.remote_root, keep, asked=True)
-        return Result(status=last.status, detail=last.detail)
+        return Result(status=last.status, detail=last.detail, dispute=last.dispute)
 
     def exchange(self, root: str, keep: Keep | None = None, asked: bool = False) -> LastSync:
         def sync(has_worked: bool) -> Result:

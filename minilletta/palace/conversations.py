@@ -69,3 +69,12 @@ def describe_conversation(conversation: Conversation, head: str | None) -> Row:
         "lastReflectionSucceededAt": state.last_reflection_succeeded_at,
         "updatePending": cached is not None and cached.known_revision != head,
     }
+
+
+def reflection_failure(conversation: Conversation) -> str:
+    """How the latest reflection went wrong; empty if it did not, or if none has run."""
+    runs = reflection_state(conversation).runs
+    if not runs or runs[-1].succeeded or runs[-1].status == "no_payload":
+        return ""
+    status, detail = runs[-1].status, runs[-1].detail
+    return f"The last reflection on {conversation.id!r} ended as {status}: {detail}"

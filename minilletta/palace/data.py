@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
 from difflib import unified_diff
 from functools import cached_property
 from pathlib import Path
@@ -160,7 +159,7 @@ class Palace:
             for run in reflection_state(each).runs
         ]
         state = sync_state(self.agent)
-        sync = state and {to_camel(key): value for key, value in asdict(state).items()}
+        sync = state and {to_camel(k): v for k, v in vars(state).items() if k != "dispute"}
         held = [
             {"id": each.id, "author": each.author, "subject": each.subject, "diff": each.diff}
             | {"command": self.agent.host.command("approval accept", each.id)}

@@ -16,8 +16,7 @@ from minilletta.core.text import count, printable
 from minilletta.core.tokens import floor_tokens
 from minilletta.layers.git_memory import LARGEST_FLOOR, GitMemory, worth_offering
 from minilletta.layers.reflection import Reflection
-from minilletta.layers.sync import HOW_TO_SETTLE
-from minilletta.palace.conversations import log_lines, skim, steps_after
+from minilletta.palace.conversations import log_lines, reflection_failure, skim, steps_after
 from minilletta.palace.fixes import (
     command,
     commit_command,
@@ -31,7 +30,7 @@ from minilletta.palace.fixes import (
 from minilletta.palace.line_edits import as_argument
 from minilletta.palace.lineage import origins, patches
 from minilletta.palace.links import broken_links
-from minilletta.palace.outside import sync_state
+from minilletta.palace.outside import sync_failure, sync_state
 from minilletta.palace.phrase import shorten
 from minilletta.palace.report import Finding, Findings
 from minilletta.palace.rivals import rivals_in
@@ -260,11 +259,9 @@ def _reflection(agent: Agent, memory: Snapshot) -> Found:
     first = FINISH_EDITS if memory.loose_edits() else ""
     unread = {}
     for conversation in agent.host.conversations() if agent.host.find(Reflection) else []:
-        name, state = repr(conversation.id), reflection_state(conversation)
-        reflect = command(agent, "reflect", conversation.id)
-        last = state.runs[-1] if state.runs else None
-        if last and not last.succeeded and last.status != "no_payload":
-            message = f"The last reflection on {name} ended as {last.status}: {last.detail}"
+        state = reflection_state(conversation)
+        if message := reflection_failure(conversation):
+            reflect = command(agent, "reflect", conversation.id)
             fix = f"Correct that if it is still true, then run {reflect}."
             yield "reflection_failing", message, f"{first}{fix}"
         if steps := steps_after(skim(conversation), state.reflected_through_message_id):
@@ -284,9 +281,7 @@ def _sync(agent: Agent, memory: Snapshot) -> Found:
     if not (memory.repository and agent.host.remote_root and (state := sync_state(agent))):
         return
     if state.status in ("conflict", "unreachable"):
-        # The fix takes the place of the advice in the detail, which names no remote.
-        cause = state.detail.partition(HOW_TO_SETTLE.partition("{")[0])[0].strip()
-        message = f"The last sync ended as {state.status}: {cause}"
+        message = sync_failure(state)
     elif state.ahead or state.behind:
         message = (
             f"Memory has {count(state.ahead, 'commit')} to push and {state.behind:,} to pull, "

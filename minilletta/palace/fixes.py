@@ -112,10 +112,11 @@ def fix_for_sync(agent: Agent, memory: Snapshot, state: State | None, side: str 
         return f"Run {sync}."
     if not all(erasure.is_done for erasure in erasures(agent.host.folder)):
         return f"Run {sync_command(agent, 'forget --sync')}."
-    if "cannot hold both" in state.detail:
-        keep = sync_command(agent, f"sync --keep {side}")
-        other = "theirs" if side == "mine" else "mine"
-        return f"Run {keep}, or use --keep {other}. The side that is not kept stays in history."
-    if "--keep" in state.detail:
-        return f"Run {sync_command(agent, 'sync --keep both')}, or use --keep mine or theirs."
-    return f"Correct the remote's memory on the machine that pushed it, then run {sync}."
+    if not state.dispute:
+        return f"Run {sync}. If it refuses the remote's memory, correct that where it was pushed."
+    if state.dispute.can_keep_both:
+        both = sync_command(agent, "sync --keep both")
+        return f"To lose nothing, run {both}. If only one side is right, use --keep mine or theirs."
+    keep = sync_command(agent, f"sync --keep {side}")
+    other = "theirs" if side == "mine" else "mine"
+    return f"Run {keep}, or use --keep {other}. The side that is not kept stays in history."

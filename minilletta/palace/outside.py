@@ -15,6 +15,12 @@ def sync_state(agent: Agent) -> State | None:
     return state if state.remote or agent.host.remote_root else None
 
 
+def sync_failure(state: State) -> str:
+    """A dispute's own advice is left out, because it names no remote."""
+    cause = state.dispute.cause if state.dispute else state.detail
+    return f"The last sync ended as {state.status}: {cause}"
+
+
 def held_changes(agent: Agent) -> list[Held]:
     guardrails = agent.host.find(Guardrails)
     return guardrails.held() if guardrails else []

@@ -5,16 +5,20 @@ from collections.abc import Iterator, Sequence
 from minilletta.agent import DEFAULT_CONVERSATION, Agent
 from minilletta.core.seams import Seam
 from minilletta.core.text import count, printable
+from minilletta.layers.reflection import Reflection
 from minilletta.palace import checked_seams
 from minilletta.palace.advice import advise
+from minilletta.palace.conversations import reflection_failure
 from minilletta.palace.fixes import command, sync_command
 from minilletta.palace.lineage import Origin
+from minilletta.palace.outside import sync_failure
 from minilletta.palace.phrase import Phrase, shorten
 from minilletta.palace.report import Evidence, Link, Trace
 from minilletta.palace.rivals import rivals_in
 from minilletta.palace.sightings import SHOWN, Sightings
 from minilletta.palace.verdicts import decide_verdict
 from minilletta.store.agent_file import is_letta_codes
+from minilletta.store.log import Conversation
 
 __all__ = ["why"]
 
@@ -141,9 +145,24 @@ def _also(seen: Sightings) -> Iterator[str]:
         yield f"It was committed once, and {seen.removal.evidence.where}."
     if seen.at_head and seen.sync and not seen.on_remote:
         yield f"Other machines do not have it yet. To push it, run {sync_command(agent)}."
+    if seen.sync and seen.sync.dispute and bool(seen.at_head) != bool(seen.on_remote):
+        yield printable(sync_failure(seen.sync))
+    if seen.heard.sayings and not seen.at_head and not seen.removal:
+        yield from _what_stops_reflection(agent, seen.heard.sayings[-1].conversation)
     for path, *lines in rivals_in(seen.memory.files, seen.memory.tier_of) if seen.resident else ():
         if len(others := [line for line in lines if not phrase.is_in(line)]) == 1:
             yield f"{printable(path)} has a line that seems to contradict it: {shorten(others[0])}"
     sayings = [] if seen.heard.attempts else seen.heard.sayings
     if sayings and all(each.led_to_a_search for each in sayings):
         yield "The model answered these words with a search, so they may have been a question."
+
+
+def _what_stops_reflection(agent: Agent, conversation: Conversation) -> Iterator[str]:
+    """Saving this one fact by hand would leave the next to be lost in the same way."""
+    if not agent.host.find(Reflection):
+        return
+    if (agent.host.record().reflection or {}).get("trigger") == "off":
+        turn_on = command(agent, "sleeptime --trigger compaction-event")
+        yield f"Reflection is off, so facts said in passing are not saved. Turn it on: {turn_on}."
+    if failure := reflection_failure(conversation):
+        yield printable(failure)

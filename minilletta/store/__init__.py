@@ -22,7 +22,9 @@ _HOMES = {
     "pulling": "pull",
     "merge_lines": "Keep",
     "remote": "Remote",
-    "syncing": "LastSync Overtaken Result Status SyncLog Unreachable distance fetched_branches",
+    "syncing": (
+        "Dispute LastSync Overtaken Result Status SyncLog Unreachable distance fetched_branches"
+    ),
     "credentials": "LABELLED Secret could_be issued_secrets",
     "names": "folded",
     "held": "Approvals",

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from minilletta.core.clock import Clock
 from minilletta.core.errors import MinillettaError, ToolError
+from minilletta.core.text import as_sentence
 from minilletta.store.disk import locked, log, write_atomically
 from minilletta.store.files import Files, Unreadable
 from minilletta.store.git import SYNC, USER, Author, GitError
@@ -83,7 +84,7 @@ class Repository(History):
             log.warning("Checking %s changed files.", f"{len(change.paths):,}")
         for check in self.checks:
             if reasons := check(change):
-                raise Refused("\n".join(f"{reason}." for reason in reasons))
+                raise Refused("\n".join(map(as_sentence, reasons)))
 
     def edit(self, edit: Callable[[Files], Files], subject: str, author: Author) -> str:
         """Commit what `edit` makes of the files at HEAD, and return the new hash."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from minilletta.core.data import Data
 from minilletta.core.errors import MinillettaError
 from minilletta.store.disk import Record, locked
 from minilletta.store.history import History
@@ -23,11 +24,19 @@ class Overtaken(MinillettaError):
     """Another machine pushed between our fetch and our push."""
 
 
+class Dispute(Data):
+    """A conflict that the owner can settle by saying which side to keep."""
+
+    cause: str
+    can_keep_both: bool
+
+
 class Result(Record):
     """How one sync ended."""
 
     status: Status
     detail: str = ""
+    dispute: Dispute | None = None
 
     @property
     def failed(self) -> bool:
@@ -54,6 +63,7 @@ class State:
     remote_commit: str | None = None  # as last fetched
     ahead: int = 0  # commits that only we have
     behind: int = 0  # commits that only the remote has
+    dispute: Dispute | None = None
 
 
 def fetched_branches(memory: History) -> dict[str, str]:
@@ -86,9 +96,8 @@ class SyncLog:
             return State()
         theirs = fetched_branches(self.memory).get("main")
         ahead, behind = distance(self.memory, theirs)
-        return State(
-            last.status, last.detail, last.remote, last.last_succeeded_at, theirs, ahead, behind
-        )
+        recorded = last.status, last.detail, last.remote, last.last_succeeded_at
+        return State(*recorded, theirs, ahead, behind, last.dispute)
 
     def nothing_to_gain(self) -> bool:
         """Whether another attempt would be wasted: the last one failed, or left nothing to push."""
@@ -104,7 +113,7 @@ class SyncLog:
             if last.remote != remote:
                 last.remote, last.last_succeeded_at = remote, None
             result = sync(bool(last.last_succeeded_at))
-            last.status, last.detail = result.status, result.detail
+            last.status, last.detail, last.dispute = result.status, result.detail, result.dispute
             last.attempts += 1
             if result.status in ("clean", "pushed"):
                 last.last_succeeded_at = self.memory.clock.now()
