@@ -61,5 +61,16 @@ def opened(browser, address):
         page.evaluate(f"() => {KERNEL}?.shutdown()")
 
 
+def switch_to(page, name):
+    """Open another notebook in place of this one. Loading the window again takes seconds."""
+    page.evaluate(f"() => {NOTEBOOK}.sessionContext.shutdown()")
+    page.evaluate(f"() => {NOTEBOOK}.dispose()")
+    page.evaluate(
+        "path => void window.jupyterapp.commands.execute('docmanager:open', {path})", name
+    )
+    is_open = f"{NOTEBOOK}?.context?.path === name && {KERNEL}?.status === 'idle'"
+    page.wait_for_function(f"name => {is_open}", arg=name)
+
+
 def command(page, name):
     page.evaluate("name => window.jupyterapp.commands.execute(name)", name)

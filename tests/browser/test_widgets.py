@@ -3,19 +3,23 @@
 import shutil
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbformat.v4 import new_notebook
 
-from tests.browser.jupyterlab import command, opened, serving
+from minilletta.course.build import KERNEL
+from tests.browser.jupyterlab import command, opened, serving, switch_to
 
 LABS = sorted((Path(__file__).parents[2] / "labs").glob("*.ipynb"))
 
 
 @pytest.fixture(scope="module")
-def jupyterlab(browser, tmp_path_factory):
+def page(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("jupyterlab")
     shutil.copytree(LABS[0].parent, folder / "labs")
-    with serving(folder) as address:
-        yield address
+    nbformat.write(new_notebook(metadata={"kernelspec": KERNEL}), folder / "labs/empty.ipynb")
+    with serving(folder) as address, opened(browser, address("empty.ipynb")) as page:
+        yield page
 
 
 def operate(control):
@@ -42,31 +46,29 @@ def operate(control):
 
 
 @pytest.mark.parametrize("lab", LABS, ids=lambda path: path.stem)
-def test_each_control_changes_the_picture(lab, browser, jupyterlab):
+def test_each_control_changes_the_picture(lab, page):
     from playwright.sync_api import expect
 
-    with opened(browser, jupyterlab(lab.name)) as page:
-        command(page, "notebook:run-all-cells")
-        expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
+    switch_to(page, lab.name)
+    command(page, "notebook:run-all-cells")
+    expect(page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_have_count(0)
 
-        panels = page.locator(".minilletta-panel")
-        panels.first.wait_for()
-        for panel in panels.all():
-            picture = panel.locator(".minilletta-picture")
-            # The Palace's Refresh button draws the same picture until the agent changes.
-            controls = panel.locator(":scope > .widget-hbox > .lm-Widget:not(.widget-button)")
-            controls.first.wait_for()
-            if panel.get_by_role("button", name="Send", exact=True).count():
-                panel.get_by_label("say").fill("remember: <b>我叫小陆</b>")
-                panel.get_by_label("say").press("Enter")
-                expect(picture).to_contain_text("<b>我叫小陆</b>", timeout=30_000)
-                expect(picture).to_contain_text("request 1")
-                continue
-            for control in controls.all():
-                before = picture.inner_html()
-                operate(control)
-                changed = "([picture, before]) => picture.innerHTML !== before"
-                page.wait_for_function(
-                    changed, arg=[picture.element_handle(), before], timeout=30_000
-                )
-                expect(picture).not_to_contain_text("Traceback")
+    panels = page.locator(".minilletta-panel")
+    panels.first.wait_for()
+    for panel in panels.all():
+        picture = panel.locator(".minilletta-picture")
+        # The Palace's Refresh button draws the same picture until the agent changes.
+        controls = panel.locator(":scope > .widget-hbox > .lm-Widget:not(.widget-button)")
+        controls.first.wait_for()
+        if panel.get_by_role("button", name="Send", exact=True).count():
+            panel.get_by_label("say").fill("remember: <b>我叫小陆</b>")
+            panel.get_by_label("say").press("Enter")
+            expect(picture).to_contain_text("<b>我叫小陆</b>", timeout=30_000)
+            expect(picture).to_contain_text("request 1")
+            continue
+        for control in controls.all():
+            before = picture.inner_html()
+            operate(control)
+            changed = "([picture, before]) => picture.innerHTML !== before"
+            page.wait_for_function(changed, arg=[picture.element_handle(), before], timeout=30_000)
+            expect(picture).not_to_contain_text("Traceback")
