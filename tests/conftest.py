@@ -11,6 +11,10 @@ from minilletta import Agent
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would start the slow browser tests last
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """A scratch home, and none of the developer's own settings."""
@@ -18,6 +22,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(("MINI_LETTA_", "OPENAI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MINI_LETTA_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(os, "fsync", lambda file: None)  # it is slow, and no test cuts the power
     return tmp_path / "home"
 
 

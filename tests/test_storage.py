@@ -8,6 +8,7 @@ import stat
 import pytest
 
 from minilletta import Agent, MinillettaError
+from minilletta.course import lab_agent
 from minilletta.layers.reflection import Reflection
 from minilletta.models.scripted import ScriptedModel
 from minilletta.store.disk import remove_tree
@@ -19,6 +20,16 @@ def damage_line(agent, number):
     lines = path.read_bytes().split(b"\n")
     lines[number] = lines[number][:20]
     path.write_bytes(b"\n".join(lines))
+
+
+def test_a_real_home_waits_for_the_disk_and_a_scratch_home_does_not(agent, monkeypatch):
+    scratch, synced = lab_agent(), set()
+    monkeypatch.setattr(os, "fsync", lambda file: synced.add(os.fstat(file).st_ino))
+    scratch.chat("remember: tea")
+    assert not synced
+    agent.chat("remember: tea")
+    kept = (agent.conversation().log_path, agent.memory.path / "human.md")
+    assert {path.stat().st_ino for path in kept} <= synced
 
 
 def test_the_log_is_compact_unescaped_json(agent, home):

@@ -19,6 +19,7 @@ from minilletta.course.live import chosen
 from minilletta.course.live import real_model as real_model
 from minilletta.layers.git_memory import GitMemory
 from minilletta.settings import Settings
+from minilletta.store.disk import scratch_roots
 from minilletta.store.git import ISOLATED, USER, start_git
 from minilletta.store.install import create_repository
 from minilletta.versions import LATEST, VERSIONS
@@ -54,13 +55,15 @@ def _clock_of(home: Path) -> LabClock:
 
 
 @cache
-def _scratch_root() -> TemporaryDirectory[str]:
-    return TemporaryDirectory(prefix="minilletta-", ignore_cleanup_errors=True)
+def scratch_root() -> TemporaryDirectory[str]:
+    root = TemporaryDirectory(prefix="minilletta-", ignore_cleanup_errors=True)
+    scratch_roots.append(Path(root.name).resolve())
+    return root
 
 
 def scratch_folder() -> Path:
     """A new empty folder, which is deleted when the kernel stops."""
-    return Path(mkdtemp(dir=_scratch_root().name)).resolve()
+    return Path(mkdtemp(dir=scratch_root().name)).resolve()
 
 
 @cache

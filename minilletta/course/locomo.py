@@ -14,6 +14,7 @@ from minilletta.agent import Agent
 from minilletta.core.errors import MinillettaError
 from minilletta.core.messages import Message
 from minilletta.core.seams import Seam
+from minilletta.course.lab import scratch_root
 from minilletta.settings import Settings
 from minilletta.store.words import MONTHS
 
@@ -74,7 +75,7 @@ def score_agent(
     options = {"version": "v0.5", "settings": Settings(), **options}
     shares = []
     for sample in _samples(data):
-        with TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        with TemporaryDirectory(dir=scratch_root().name, ignore_cleanup_errors=True) as home:
             agent = sample.write_logs(Agent(home, use=use, **options))
             for question in sample.questions:
                 shares.append(_found(question, [h.message for h in agent.search(question.text, k)]))

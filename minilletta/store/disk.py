@@ -20,6 +20,7 @@ QUIET_WAIT_SECONDS = 2
 LONGEST_WAIT_SECONDS = 600
 
 log = logging.getLogger("minilletta")
+scratch_roots: list[Path] = []  # deleted when this process ends, so not worth waiting for the disk
 
 
 class DamagedFile(MinillettaError):
@@ -72,7 +73,8 @@ def append_durably(path: Path, data: bytes) -> None:
         with path.open("ab") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if not any(map(path.is_relative_to, scratch_roots)):
+                os.fsync(file.fileno())
     except OSError:
         with suppress(OSError):
             os.truncate(path, size)

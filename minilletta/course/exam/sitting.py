@@ -12,6 +12,7 @@ from minilletta.core.messages import Model, compact_json
 from minilletta.core.seams import Seam
 from minilletta.course.exam.room import Exchange, Failed, Room
 from minilletta.course.exam.scenarios import SCENARIOS, Scenario
+from minilletta.course.lab import scratch_root
 from minilletta.models.openai.errors import Unavailable
 from minilletta.palace.report import Trace
 from minilletta.palace.why import why
@@ -73,7 +74,7 @@ def sit(
     layers: Sequence[Layer | type[Layer]] = (),
 ) -> Result:
     """One attempt at one scenario, in homes that are deleted afterwards."""
-    with TemporaryDirectory(prefix="minilletta-exam-") as scratch:
+    with TemporaryDirectory(dir=scratch_root().name) as scratch:
         folder = Path(scratch).resolve()
         room = Room(folder, version, model, clock or Clock(), use=use, layers=layers)
         problem = _play(scenario, room)
