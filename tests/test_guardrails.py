@@ -156,6 +156,22 @@ def test_the_reflector_neither_reads_nor_commits_a_secret(home):
     assert KEY not in agent.memory.files()["human.md"]
 
 
+@pytest.mark.parametrize(
+    ("said", "replies"),
+    [
+        ("My password is Tr0ub4dor3", ["Got it: Tr0ub4dor3"]),
+        ("Log me in", [call("log_in", password="Tr0ub4dor3"), "I used Tr0ub4dor3."]),
+    ],
+)
+def test_the_reflector_does_not_read_a_password_repeated_without_its_label(said, replies):
+    reflector = ScriptedModel("Nothing.", "Nothing.")
+    agent = Agent(model=ScriptedModel(*replies), reflection_model=reflector)
+    agent.chat(said)
+    agent.reflect()
+    transcript = reflector.requests[0].messages[0].content
+    assert "[redacted]" in transcript and "Tr0ub4dor3" not in transcript
+
+
 def test_a_secret_is_not_pulled(home, tmp_path):
     settings = Settings(remote_root=str(tmp_path))
     Agent(tmp_path / "old", version="v0.7", settings=settings).chat(f"remember: {KEY}")

@@ -3,7 +3,7 @@
 Each guard is a check on a commit, so it holds whichever tool or model made the change.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -24,7 +24,7 @@ REDACTED = "[redacted]"
 
 
 def find_secrets(text: str) -> list[Secret]:
-    """Credentials known by their shape, then those that the words around them give away."""
+    """Find credentials by their shape, such as "ghp_…", or by a label, such as "password is"."""
     found = issued_secrets(text)
     for kind, pattern in LABELLED:
         for match in pattern.finditer(text):
@@ -34,7 +34,7 @@ def find_secrets(text: str) -> list[Secret]:
     return found
 
 
-def added_secrets(change: Change, find: FindSecrets) -> Iterator[str]:
+def added_secrets(change: Change, find: FindSecrets) -> list[str]:
     """Where a change adds a credential. One that is already there may be moved or removed."""
     old = "\n".join(
         f"{path}\n{change.before[path]}" for path in change.paths if path in change.before
@@ -46,18 +46,18 @@ def added_secrets(change: Change, find: FindSecrets) -> Iterator[str]:
         known = {secret.value for secret in find(old)} if added else set()
         return next((secret for secret in added if secret.value not in known), None)
 
-    clean = True
+    places = []
     for path in change.paths:
         text = change.after.get(path, "")
         if secret := new_in(path):
-            yield f"A file's name seems to hold a credential ({secret.kind})"
+            places.append(f"A file's name seems to hold a credential ({secret.kind})")
         elif secret := new_in(text):
             line = text.count("\n", 0, text.find(secret.value.split("\n")[0])) + 1
-            yield f"{path}: line {line} seems to hold a credential ({secret.kind})"
-        clean = clean and not secret
-    # The subject of a removal may quote only the start of the old credential.
-    if clean and (secret := new_in(change.subject)) and secret.value not in old:
-        yield f"The commit message seems to hold a credential ({secret.kind})"
+            places.append(f"{path}: line {line} seems to hold a credential ({secret.kind})")
+    # A commit message may quote the start of a credential that the commit removes.
+    if not places and (secret := new_in(change.subject)) and secret.value not in old:
+        places.append(f"The commit message seems to hold a credential ({secret.kind})")
+    return places
 
 
 def redact(text: str, find: FindSecrets) -> str:
@@ -88,8 +88,8 @@ def is_listed(path: str, entries: Iterable[str]) -> bool:
     return any(
         path in (name, f"{name}.md")
         or path.startswith(f"{name}/")
-        or fnmatchcase(path, name)
-        or matches_glob(path, name)
+        or fnmatchcase(path, name)  # here `*` also crosses folders, which protects more
+        or matches_glob(path, name)  # and here `**` may also stand for no folder
         for name in names
     )
 
@@ -103,7 +103,7 @@ def protected_paths(change: Change) -> list[str]:
 
 
 def needs_approval(change: Change, rule_files: list[str]) -> bool:
-    """Whether anyone but the owner is changing how the agent behaves, not what it knows."""
+    """Whether anyone but the owner is changing a file of rules, such as persona.md."""
     return not change.is_by_owner and any(is_listed(path, rule_files) for path in change.paths)
 
 
@@ -113,20 +113,27 @@ class Guardrails(Layer):
     def attach(self, host: Host) -> None:
         super().attach(host)
         self.memory = host.layer(GitMemory).repository
-        self.approvals = approvals = Approvals(host.folder)
+        self.approvals = approvals = Approvals(host.folder)  # off until the owner lists rule files
         self.rule_files, self.require_approval = approvals.rule_files, approvals.require_approval
         self.held, self.reject = approvals.held, approvals.reject
         # Secrets go first, since another refusal might quote the line. Holding goes last, so that
         # the owner is never asked about a change that would be refused anyway.
         self.memory.checks[:0] = [self.check_secrets, self.check_protection]
         self.memory.checks.append(self.hold_rules)
+        self.in_this_turn: list[Secret] = []
 
     def prepare_evidence(self, message: Message) -> Message:
-        return redact_message(message, self.host.seams[find_secrets])
+        """A reply or a call may repeat a password without its label, so hide it all turn long."""
+        find = self.host.seams[find_secrets]
+        if message.is_from_user:
+            self.in_this_turn = []
+        for part in (message.content, *map(str, message.tool_calls or [])):
+            self.in_this_turn += find(part)
+        return redact_message(message, lambda text: [*find(text), *self.in_this_turn])
 
     def check_secrets(self, change: Change) -> list[str]:
-        places = list(added_secrets(change, self.host.seams[find_secrets]))
-        return places and [*places, "Record where a secret is kept, never the secret itself"]
+        places = added_secrets(change, self.host.seams[find_secrets])
+        return [*places, "Record where a secret is kept, never the secret itself"] if places else []
 
     def check_protection(self, change: Change) -> list[str]:
         paths = self.host.seams[protected_paths](change)
