@@ -15,8 +15,8 @@ from minilletta.store.agent_file import Block
 
 PLACEHOLDER = "{CORE_MEMORY}"
 EMPTY = "(nothing yet)"
-WORD = re.compile(r"[a-z0-9+#]+|\w")
-SMALL_WORDS = ("the", "user", "s", "is", "has", "a", "an")
+WORD = re.compile(r"用户的?|[a-z0-9+#]+|\w")  # in Chinese, each character but for "the user"
+SMALL_WORDS = ("the", "user", "s", "is", "has", "a", "an", "用户", "用户的")
 MEMORY_TAGS = ("memory", "memory_metadata", "description", "removed", "persona", "human")
 
 # A small model follows examples far better than it follows rules.
@@ -52,7 +52,8 @@ CHINESE = """\
 "new_text": "前院"}}"""
 
 Rewrite = Callable[[str], str]  # from a block's text to its new text
-Edit = Callable[[str, Rewrite, str], bool]  # label, rewrite, summary; True if the text changed
+# It takes a label, a rewrite, and a summary for storage that keeps a history. True if text changed.
+Edit = Callable[[str, Rewrite, str], bool]
 
 
 def as_text(text: str, label: str) -> str:
@@ -85,8 +86,8 @@ def append_text(text: str, content: str) -> str:
     """Add `content` at the end, unless it is there already: a model may make one call twice."""
     if not content.strip():
         raise ToolError("content is empty. Give the text to save.")
-    old = [line.strip(" -") for line in text.strip().split("\n")]
-    new = [line.strip(" -") for line in content.strip().split("\n")]
+    old = [line.strip().removeprefix("- ") for line in text.strip().split("\n")]
+    new = [line.strip().removeprefix("- ") for line in content.strip().split("\n")]
     if any(old[start : start + len(new)] == new for start in range(len(old))):
         return text
     return f"{text}\n{content.rstrip()}".strip("\n")
@@ -101,23 +102,22 @@ def replace_text(text: str, old_text: str, new_text: str) -> str:
             "Nothing is saved. Copy a line exactly from memory, or add one with memory_append."
         )
     before, _, after = text.partition(old_text)
-    if not new_text and before[-1:] in ("", "\n"):
-        after = after.removeprefix("\n")  # a deleted line leaves no gap
+    line_start = before.rpartition("\n")[2]
+    if not new_text and line_start.strip() in ("", "-") and after[:1] in ("", "\n"):
+        before, after = before.removesuffix(line_start), after[1:]  # leave no gap, and no bullet
     return (before + new_text + after).rstrip("\n")
 
 
 def as_stored(quote: str, text: str) -> str:
-    """The line that `quote` means. Models change its case and small words, or add a subject."""
+    """The line that `quote` means. Models change its case, punctuation and small words."""
 
-    def words(line: str) -> str:
-        kept = [word for word in WORD.findall(line.casefold()) if word not in SMALL_WORDS]
-        return f" {' '.join(kept)} "
+    def words(line: str) -> list[str]:
+        return [word for word in WORD.findall(line.casefold()) if word not in SMALL_WORDS]
 
     if quote in text or "\n" in quote.strip():
         return quote
-    lines = [line for line in text.split("\n") if words(quote).endswith(words(line))]
-    whole = [line for line in lines if 2 * len(words(line)) > len(words(quote))]
-    return whole[0] if len(whole) == 1 else quote
+    lines = [line for line in text.split("\n") if words(line) and words(line) == words(quote)]
+    return lines[0] if len(lines) == 1 else quote
 
 
 def block_tools(edit: Edit, seams: Seams) -> list[Function]:
@@ -153,7 +153,7 @@ class Blocks(Layer):
         return self.host.record().all_blocks()
 
     def put(self, block: Block) -> None:
-        """Add a block, or replace the one with its label. The owner may; the model may not."""
+        """Add a block, or replace the one with its label. The model has no tool for this."""
         with self.host.editing_record() as record:
             record.put_block(block)
 
