@@ -130,6 +130,28 @@ def test_a_conversation_that_began_with_no_facts_is_told_to_use_those_saved_else
     assert times_told("Hello.", "early") == times_told("Hello.", "late") == 1
 
 
+def test_a_model_is_not_told_that_it_knows_a_user_of_whom_memory_has_nothing(agent):
+    agent.chat("Hello.")
+    commit(
+        agent,
+        {
+            "human.md": agent.memory.files()["human.md"].replace(
+                "description: ", "description: New. "
+            )
+        },
+    )
+    messages = str(agent.chat("Hello.").requests[-1].messages)
+    assert "<memory_update>" in messages and "You do know this user" not in messages
+
+
+def test_a_refused_edit_of_two_lines_is_repaired_by_one_that_joins_them():
+    wrong = call("memory_append", label="nobody/", content="- likes tea\n- keeps bees")
+    right = call("memory_append", label="human", content="- The user likes tea and keeps bees")
+    agent = Agent(reflection_model=ScriptedModel(calling(wrong), calling(right), "Done."))
+    agent.conversation().add("user", "I like tea, and I keep bees.")
+    assert agent.reflect().status == "merged"
+
+
 def test_the_reflector_runs_a_call_that_it_writes_after_a_sentence():
     agent = Agent(reflection_model=ScriptedModel(f"I will save: {WRITTEN}", "Done."))
     agent.conversation().add("user", "I like tea.")
@@ -151,6 +173,8 @@ def test_a_written_call_of_a_made_up_tool_gets_an_error_and_is_not_the_answer():
         ("- Likes tea.", None),
         ("- Uses C++.", None),
         ("- The user is.", None),
+        ("The user's son is learning Portuguese.", None),
+        ("- Not learning Portuguese.", None),
     ],
 )
 def test_a_misquoted_line_is_removed_only_if_it_states_the_same_fact(agent, quote, left):
@@ -158,6 +182,23 @@ def test_a_misquoted_line_is_removed_only_if_it_states_the_same_fact(agent, quot
     use_tool(agent, "memory_append", label="human", content="\n".join(lines))
     result = use_tool(agent, "memory_replace", label="human", old_text=quote, new_text="")
     assert (result.status, facts(agent)) == (("ok", left) if left else ("error", lines))
+
+
+@pytest.mark.parametrize("version", ["v0.2", "v1.0"])
+@pytest.mark.parametrize(
+    ("quote", "left"),
+    [
+        ("Keeps hens.", "- Blood type O\n- 蜂箱在后院\n- Blood type O-"),
+        ("Blood type O-", "- Blood type O\n- Keeps hens.\n- 蜂箱在后院"),
+        ("用户的蜂箱在后院。", "- Blood type O\n- Keeps hens.\n- Blood type O-"),
+    ],
+)
+def test_a_dash_is_a_bullet_only_at_the_start_and_leaves_with_its_line(version, quote, left):
+    agent = Agent(version=version)
+    for line in ("- Blood type O", "- Keeps hens.", "- 蜂箱在后院", "- Blood type O-"):
+        use_tool(agent, "memory_append", label="human", content=line)
+    use_tool(agent, "memory_replace", label="human", old_text=quote, new_text="")
+    assert f"</description>\n{left}\n</human>" in agent.prompt("new")
 
 
 def test_chinese_examples_come_with_the_first_chinese_message_and_stay_in_place(agent):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 class Layer:
+    # The functions that a user may replace. `host.seams[f]` is `f`, or its replacement.
     seams: ClassVar[tuple[Seam, ...]] = ()
     replaces: ClassVar[type[Layer] | None] = None  # an earlier layer whose job this one takes over
     chinese: ClassVar[str] = ""  # more guidance, for a conversation that is held in Chinese

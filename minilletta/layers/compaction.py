@@ -48,10 +48,11 @@ def plan_compaction(
     for percent in range(40, 100, 10):
         cut = max(1, len(messages) * percent // 100)
         while cut < len(messages) and messages[cut].role == "tool":
-            cut += 1  # a result leaves with its call
+            cut += 1  # a tool's result must stay with its call
         if cut > current_turn_start(messages):
             break
         tail = sum(map(size, messages[cut:]))
+        # With less than 30% free, the next turn or two would need another compaction.
         if tail <= 0.7 * room and tail + summary_tokens <= room:
             return messages[:cut]
     return []
@@ -75,7 +76,7 @@ def clip(text: str, tokens: int, estimate: Estimate) -> str:
 def summarise(
     messages: list[Message], model: Model, tokens: int, estimate: Estimate, turn: Turn | None = None
 ) -> str:
-    """The model's summary. If it is empty or cut short, ask once more, for fewer words."""
+    """The model's summary, from requests of at most `tokens`. If it is empty or cut, ask again."""
     clock = turn.conversation.clock if turn else Clock()
     text = "\n".join(entry(message, clock) for message in messages if not message.is_reminder)
     words, best = min(500, summary_budget(model.context_window) // 2), ""
@@ -94,13 +95,14 @@ def choose_evicted(turn: Turn, request: Request, limit: int, host: Host) -> list
     """The messages that must go for `request` to fit well under `limit`."""
     size = partial(message_tokens, estimate=host.estimator())
     messages = [message for message in request.messages if not message.is_reminder]
-    room = limit - request_tokens(request, host.estimator()) + sum(map(size, messages))
+    prompt_and_tools = request_tokens(request, host.estimator()) - sum(map(size, messages))
+    room = limit - prompt_and_tools
     budget = summary_budget(turn.model.context_window)
     sliding = host.seams[plan_compaction](messages, size, room, budget)
-    if any(message.kind is None for message in sliding):
-        return sliding
-    fallback = plan_fallback(messages, size, room - budget)
-    return fallback if any(message.kind is None for message in fallback) else []
+    for evicted in (sliding, plan_fallback(messages, size, room - budget)):
+        if any(message.kind is None for message in evicted):  # more than just an old summary
+            return evicted
+    return []
 
 
 def compact(turn: Turn, request: Request, trigger: Cause, host: Host) -> Stats | None:
@@ -109,7 +111,7 @@ def compact(turn: Turn, request: Request, trigger: Cause, host: Host) -> Stats |
     before = request_tokens(request, estimate)
     # After an overflow we know that the window is smaller than we thought, but not by how much.
     limit = min(threshold(window), before if trigger == "context_overflow" else window)
-    # Reminders go first. A layer that still needs one will notice, and put it in its prompt.
+    # Drop the reminders first. Git memory then compiles a new prompt, which has what they said.
     conversation.evict([message for message in request.messages if message.is_reminder])
     if not (evicted := choose_evicted(turn, turn.prepare(), limit, host)):
         return None
@@ -142,20 +144,21 @@ class Compaction(Layer):
         estimate, window = self.host.estimator(), turn.model.context_window
         if (tokens := request_tokens(request, estimate)) <= threshold(window):
             return False
-        require_room(turn, request, threshold(window), estimate)
+        require_room(turn, request, threshold(window), estimate)  # for the prompt and the question
         try:
             self.compact(turn, request, "context_pressure")
         except ModelError as error:
             if tokens > window:
                 raise
             turn.emit("warning", str(error))  # the request still fits, so the turn can go on
-        require_fit(turn, estimate)
+        require_fit(turn, estimate)  # for this whole turn, now that the earlier ones are gone
         return True
 
     def on_overflow(self, turn: Turn, request: Request) -> bool:
         tokens = request_tokens(request, self.host.estimator())
         refusal = f"The model refused a request of about {tokens:,} tokens"
         if not self.compact(turn, request, "context_overflow"):
+            # Drop this turn from the context, or every later one would be refused too.
             turn.conversation.evict(request.messages[current_turn_start(request.messages) :])
             raise ContextOverflow(f"{refusal}. Send shorter messages, and {REMEDY}.")
         turn.emit("warning", f"{refusal}. To prevent that, {REMEDY}.")

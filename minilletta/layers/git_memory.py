@@ -1,7 +1,10 @@
 """v0.3: memory as Markdown files in git. Only what is committed reaches the model.
 
-A fact passes along four links: a tool edits a file, `validate` lets it be committed, `tier_of`
-decides whether it is compiled, and `decide_prompt` brings each conversation up to date.
+A fact passes four stages: a tool edits a file, `validate` lets it be committed, `tier_of` decides
+whether it is compiled, and `decide_prompt` brings each conversation up to date.
+
+`split` gives a file's frontmatter and its body, and `field` reads the frontmatter. `INDEX` is
+MEMORY.md, the file that lists a folder. The floor is the size of a request that has no messages.
 """
 
 from collections.abc import Container
@@ -75,7 +78,11 @@ You: {"name": "memory_read", "arguments": {"path": "human"}}"""
 
 
 def tier_of(path: str, paths: Container[str]) -> Tier:
-    """Where a file stands among all `paths` decides how much of it the model is shown."""
+    """How much of a file the prompt shows. That depends on where it stands among all `paths`.
+
+    Core files and the root index are shown whole. Other indexes and skills are listed. A deferred
+    file is read only on request, and an unindexed one is refused.
+    """
     file = PurePosixPath(path)
     if file.parts[0] == "skills":
         return "skill"
@@ -111,9 +118,15 @@ def resident_blocks(files: Files, tier_of: TierOf) -> dict[str, Block]:
     return blocks | listed
 
 
+def needs_trust(prompt: str, files: Files) -> bool:
+    """Whether we know facts about the user, and `prompt` has our examples but not yet TRUST."""
+    _, facts = split(files.get("human.md", ""))
+    return bool(facts) and GUIDANCE in prompt and TRUST not in prompt
+
+
 def compile_prompt(system: str, files: Files, today: str, seams: Seams) -> str:
     memory = render_memory(resident_blocks(files, seams[tier_of]).values(), seams)
-    trust = TRUST if GUIDANCE in system and split(files.get("human.md", ""))[1] else ""
+    trust = TRUST if needs_trust(system, files) else ""
     return seams[inject_memory](system, f"{memory}\nToday is {today}.{trust}")
 
 
@@ -134,7 +147,7 @@ def validate(files: Files, limits: Limits, tier_of: TierOf) -> list[Problem]:
 
 
 def worth_offering(request: Request, files: Files) -> Request:
-    """Each tool distracts a small model, so two wait until there is a file to use them on."""
+    """Each tool distracts a small model, so hide RARE_TOOLS until there is a file for them."""
     if files.keys() - {INDEX, "human.md", "persona.md", LIMITS_FILE}:
         return request
     return replace(request, tools=[t for t in request.tools if t["name"] not in RARE_TOOLS])
@@ -210,19 +223,19 @@ def memory_update(before: Files, after: Files, seams: Seams) -> tuple[list[str],
 def bring_up_to_date(turn: Turn, request: Request, memory: Repository, seams: Seams) -> Request:
     """Keep the conversation's prompt if we can, and tell it what has changed since."""
     conversation, head, today = turn.conversation, memory.head(), memory.clock.today()
-    cached = usable_prompt(conversation, memory)
+    cached = usable_prompt(conversation, memory)  # None if its updates have left the context
     decision = seams[decide_prompt](cached, hash_of(request.system), head)
     if decision == "recompile" or cached is None:
         prompt = compile_prompt(request.system, memory.files(head), today, seams)
-        outdated = start_prompt(conversation, prompt, request.system, head)
-        messages = [message for message in request.messages if message not in outdated]
+        old_updates = start_prompt(conversation, prompt, request.system, head)
+        messages = [message for message in request.messages if message not in old_updates]
         return replace(request, system=prompt, messages=messages)
     updates = {"reminder": reminder(f"Today is {today}.")} if today != cached.day else {}
     known = head if decision == "update" else cached.known_revision
     if known != cached.known_revision:
         labels, text = memory_update(memory.files(cached.known_revision), memory.files(head), seams)
-        lacks_trust = GUIDANCE in cached.content and TRUST not in cached.content
-        if lacks_trust and "human" in labels and not turn.requests:  # facts saved somewhere else
+        is_saved_elsewhere = "human" in labels and turn.steps == 0
+        if is_saved_elsewhere and needs_trust(cached.content, memory.files(head)):
             text += f"\n{reminder(TRUST.strip())}"
         if labels:
             updates["memory_update"] = text
@@ -239,6 +252,7 @@ class GitMemory(Layer):
         super().attach(host)
         self.validator = Validator(host.seams[validate], host.seams[tier_of])
         checks = [self.validator.refusals, lambda change: window_problems(change, host)]
+        # A line that was removed must stay out, until the user says it again.
         checks.append(lambda change: check_is_news(change, self.repository, host))
         self.repository: Repository = Repository(host.folder / "memory", host.clock, checks)
 

@@ -1,6 +1,14 @@
 """v0.5: search over every message that the agent has ever logged.
 
-The index offers candidates as `Hit`s: a message, its turn's `prompt`, and scores to be filled in.
+Start at `find`. The index offers candidates as `Hit`s, each with these fields:
+
+    message, neighbours   what was said, and the hits around it by their distance
+    prompt, searched      the user's words that began its turn, and whether that turn ran a search
+    terms, borrowed       its BM25 score for each term that it holds, and for those lent to it
+    weight                the share of its score that it keeps: 1, ECHO or COPY
+    is_original           whether it holds a term of the query, and keeps its whole score
+
+`statements` drops the questions from a text. `without_pairs` drops the CJK pairs from its terms.
 """
 
 import math
@@ -37,9 +45,9 @@ B = 0.4  # how much a long message's score is lowered
 COPY = 0.2  # the weight of a message that only repeats another
 ECHO = 0.85  # the weight of one that took the query's words from another, but may add to them
 NAMED = 1.3  # the gain of a message whose speaker the query names
-MEANING = 0.25  # the share of the best score by words that one unit of `hit.meaning` is worth
+MEANING = 0.25  # what closeness in meaning adds, as a share of the best score by words
 SHARES = {-2: 0.5, -1: 0.6, 1: 0.8, 2: 0.6}  # what a match lends to a message this far after it
-LONG_QUERY = 50  # terms; it shares some single character, and some neighbour, with every message
+LONG_QUERY = 50  # with more terms, single characters and neighbours would match every message
 
 
 def tokenize(text: str) -> list[str]:
@@ -130,7 +138,7 @@ def demote_repeats(hits: list[Hit], tokenize: Tokenize) -> None:
 def lend(hit: Hit) -> None:
     """An answer often lacks the words of its question, so a match lends them to its neighbours."""
     shares = SHARES
-    if hit.weight <= COPY:  # it leads nowhere, unless it is a question with an answer
+    if hit.weight <= COPY:  # a copy lends nothing, but a question lends to its answer
         is_answered = hit.message.content.rstrip().endswith(("?", "？")) and not hit.searched
         shares = {1: 0.6} if is_answered else {}
     for distance, near in hit.neighbours.items():
@@ -140,15 +148,18 @@ def lend(hit: Hit) -> None:
 
 
 def below_originals(hits: list[Hit]) -> None:
-    """No copy or neighbour outranks an original that itself holds all the terms they score for."""
-    originals = [(hit.terms.keys(), hit.score) for hit in best_first(hits) if hit.is_original]
-    weakest = {frozenset(terms): score for terms, score in originals}
+    """Keep a copy or a neighbour below each original that holds all of its terms.
+
+    "Port? Which port?" earns more for "port" than "The port is 5433" does, but must come second.
+    """
+    originals = [hit for hit in best_first(hits) if hit.is_original]
+    lowest_score = {frozenset(hit.terms): hit.score for hit in originals}  # the last one stays
     for hit in hits:
         is_copy = hit.weight <= COPY and bool(hit.terms)
         terms = set(hit.terms) if is_copy else {*hit.terms, *hit.borrowed}
-        ceilings = [score for held, score in weakest.items() if terms and terms <= held]
+        ceilings = [score for held, score in lowest_score.items() if terms and terms <= held]
         if is_copy and originals:  # it may match on "do you remember", which no original holds
-            ceilings.append(originals[0][1])
+            ceilings.append(originals[0].score)
         if ceilings and (hit.borrowed or not hit.is_original):
             hit.score = min(hit.score, 0.9 * min(ceilings))
 
@@ -176,7 +187,8 @@ def find(query: str, limit: int, index: Index, seams: Seams) -> list[Hit]:
     def weigh(hit: Hit) -> float:
         return seams[demotion](hit.message, hit.prompt, hit.searched, query, terms_of)
 
-    hits, holders = index.candidates(terms, weigh, max(limit, 50), not is_long, query)
+    enough = max(limit, 50)
+    hits, holders = index.candidates(terms, weigh, enough, neighbours=not is_long, query=query)
     if not hits:
         return []
     rank(hits, holders, index, seams)
@@ -188,6 +200,7 @@ def find(query: str, limit: int, index: Index, seams: Seams) -> list[Hit]:
         if hit.terms.keys() & terms_of(hit.message.name or ""):
             hit.score *= NAMED
     below_originals(hits)
+    # If no words match, 10 stands in for a typical best score.
     best = max((hit.score for hit in hits if hit.is_original), default=10)
     for hit in hits:  # `meaning` is 0 unless the agent has an embedding model
         hit.score += hit.weight * hit.meaning * MEANING * best
@@ -228,7 +241,7 @@ class Recall(Layer):
         return [recall_search]
 
     def search(self, query: str, limit: int, asked: str | None = None) -> list[Hit]:
-        """The model gives what it was `asked`: to it, a request for a search is no answer."""
+        """When the model searches, `asked` is the user's message. Such requests are left out."""
         check_search(query, limit)
         with self.index.up_to_date():
             hits = find(query, limit, self.index, self.host.seams)

@@ -1,7 +1,8 @@
 """v0.6: a second agent reads the conversation afterwards, and saves what the first one missed.
 
 That agent, the reflector, runs the same loop on a git branch of its own. Its work is judged by its
-calls and commits, never by what it says of itself. Only then does the watermark move.
+calls and commits, never by what it says of itself. The watermark is the last message that has been
+reflected on. `Runner.run_alone` moves it, only after a run that ends in "merged" or "no_changes".
 """
 
 import re
@@ -32,7 +33,7 @@ from minilletta.store.slices import Slices
 
 Verdict = Literal["failed", "dirty_uncommitted", "no_changes", "merge"]
 
-WINDOWS_READ_UNASKED = 4
+WINDOWS_READ_UNASKED = 4  # how much a run may read when the user did not start it
 NOT_CONTENT = ("label", "path", "old_text", "description")
 
 PROMPT = """\
@@ -73,7 +74,7 @@ def should_reflect(schedule: Schedule, compaction_pending: bool, unread_steps: i
 
 
 def unread_messages(newest_first: Iterable[Message], watermark: str | None) -> list[Message]:
-    """What was said after the watermark, oldest first. Summaries and reminders were not said."""
+    """What was said after the watermark, oldest first, without summaries and reminders."""
     unread = takewhile(lambda message: message.id != watermark, newest_first)
     return [message for message in unread if message.kind is None][::-1]
 
@@ -110,13 +111,15 @@ def repairs(later: ToolCall, refused: ToolCall) -> bool:
 
     def words(call: ToolCall) -> set[str]:
         new = [text for name, text in call.arguments.items() if text and name not in NOT_CONTENT]
-        return set(re.findall(r"[a-z0-9]+|\w", str(new or call.arguments).lower()))
+        texts = new or [call.name, *call.arguments.values()]  # a deletion has no new text
+        return set(re.findall(r"[a-z0-9]+|\w", " ".join(map(str, texts)).lower()))
 
     return words(later) <= words(refused) or words(refused) <= words(later)
 
 
 def outcome_of(turn: Turn, branch: Repository, start: str) -> Outcome:
     """Read the reflector's calls and commits. A refused edit stands until another repairs it."""
+    # The `detail` of a tool's result is its call.
     results = [e for e in turn.events if e.kind == "tool_result" and e.detail.name != "memory_read"]
     refused: list[Event] = []
     for edit in (result for result in results if result.detail.name != "nothing_to_save"):
@@ -145,8 +148,8 @@ def read_slice(task: str, turn: Turn, branch: Repository, host: Host) -> Outcome
 
 
 def read_all(slices: Slices, branch: Repository, host: Host) -> Outcome:
-    """Work through the slices of a transcript, and stop at one that goes wrong."""
-    memory, best = host.layer(GitMemory), Outcome()
+    """Call `read_slice` on each part that fits the window, and stop at one that goes wrong."""
+    memory, to_report = host.layer(GitMemory), Outcome()
     tools = [*memory.tools_for(Editor(branch, REFLECTOR)), nothing_to_save]
     tools = [tool for tool in tools if tool.__name__ not in RARE_TOOLS]
     prompt = PROMPT + EXAMPLES if has_room(host) else PROMPT
@@ -158,8 +161,9 @@ def read_all(slices: Slices, branch: Repository, host: Host) -> Outcome:
             return Outcome(error=str(error))
         if host.seams[finalise](outcome) not in ("merge", "no_changes"):
             return outcome
-        best = outcome if outcome.commits or not best.commits else best
-    return best
+        if outcome.commits or not to_report.commits:
+            to_report = outcome
+    return to_report
 
 
 def learn_from(messages: list[Message], instruction: str, runner: Runner) -> Run:
@@ -191,7 +195,7 @@ def affordable(messages: list[Message], host: Host) -> list[Message]:
 
 class Reflection(Layer):
     seams = (should_reflect, unread_messages, finalise)
-    in_background = False
+    in_background = False  # the chat command sets this, and calls `wait` before it exits
 
     def attach(self, host: Host) -> None:
         super().attach(host)

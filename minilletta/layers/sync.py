@@ -44,14 +44,14 @@ ONLY_MAIN = "memory is not on main, the one branch that is synced. Run `git swit
 def decide_sync(ahead: int, behind: int, dirty: bool) -> list[Move]:
     """The moves that bring us level with the remote, given the commits that each side lacks."""
     if behind and dirty:
-        return ["wait"]
-    pull: list[Move] = ["pull"] if behind else []
-    return [*pull, "push"] if ahead else pull
+        return ["wait"]  # do nothing: a pull could overwrite the edits
+    moves: list[Move] = ["pull"] if behind else []
+    return [*moves, "push"] if ahead else moves
 
 
 def make_level(memory: Repository, remote: Remote, keep: Keep | None, seams: Seams) -> Result:
     """Fetch, and make the moves. `keep` says whose line to keep where both sides changed one."""
-    fetch_with_care(memory, remote)  # an erased text must not come back
+    fetch_with_care(memory, remote)  # raises Paused if that would bring an erased text back
     branches, loose = fetched_branches(memory), memory.waiting_edits()
     if branches and "main" not in branches:
         raise Refused("It holds an unrelated history, with no branch main.")
@@ -73,7 +73,7 @@ def make_level(memory: Repository, remote: Remote, keep: Keep | None, seams: Sea
 
 
 def try_once(memory: Repository, remote: Remote, keep: Keep | None, host: Host) -> Result:
-    """One attempt. What the owner must settle is a result; what may pass is raised."""
+    """One attempt. A conflict is returned as a result, and a temporary failure is raised."""
     try:
         if memory.branch() != "main":  # or an experiment would be pushed as main
             return Result(status="conflict", detail=ONLY_MAIN)
@@ -98,7 +98,7 @@ def retry_sync(attempt: Callable[[], Result], tries: int) -> Result:
     for _ in range(tries):
         try:
             return attempt()
-        except Overtaken:
+        except Overtaken:  # another machine pushed between our fetch and our push
             continue
         except Unreachable as error:
             return Result(status="unreachable", detail=str(error))
@@ -146,7 +146,7 @@ class Sync(Layer):
             turn.emit("warning", f"Saved here, but not pushed yet; {last}", last)
 
     def after_event(self, turn: Turn, event: Event) -> None:
-        if event.kind == "reflection":  # in the background, it ends after its turn has pushed
+        if event.kind == "reflection":  # a background one ends after the turn's push, so push again
             self.after_turn(turn)
 
     def sync(self, keep: Keep | None = None) -> Result:
@@ -159,11 +159,14 @@ class Sync(Layer):
         return Result(status=last.status, detail=last.detail, dispute=last.dispute)
 
     def exchange(self, root: str, keep: Keep | None = None, asked: bool = False) -> LastSync:
-        def sync(has_worked: bool) -> Result:
+        """Sync under a lock. A sync that ends while we wait counts as ours, unless we `insist`."""
+
+        def sync(has_synced: bool) -> Result:
             seconds = self.patient_seconds if asked else self.turn_seconds
-            # A repository that has vanished may be on an unplugged drive, so a turn makes no other.
-            remote = Remote(root, self.host.id, seconds, may_create=asked or not has_worked)
+            # A remote that has vanished may be on an unplugged drive. Only the user may remake it.
+            remote = Remote(root, self.host.id, seconds, may_create=asked or not has_synced)
             attempt = partial(try_once, self.memory, remote, keep, self.host)
             return self.host.seams[retry_sync](attempt, TRIES)
 
-        return self.log.run_alone(str(Remote(root, self.host.id)), sync, insist=bool(keep))
+        address = str(Remote(root, self.host.id))
+        return self.log.run_alone(address, sync, insist=bool(keep))
