@@ -62,6 +62,10 @@ def test_two_sortings_neither_lose_nor_double_a_fact(mine, theirs):
     assert (sorted(merged), clashes) == (sorted(theirs), [])
 
 
+def test_a_fact_that_one_side_corrects_to_and_the_other_adds_is_kept_once():
+    assert merge_lines(["- Paris"], ["- Oslo"], ["- Paris", "- Oslo"]) == (["- Oslo"], [])
+
+
 def test_a_correction_follows_a_fact_that_has_moved():
     assert merge_lines(["- a", "- b", "- c"], ["- c", "- a", "- b"], ["- a", "- b", "- c!"]) == (
         ["- c!", "- a", "- b"],

@@ -61,6 +61,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     draft = path.with_name(f".{os.urandom(4).hex()}.tmp")
     try:
         append_durably(draft, data)
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)  # or a script would stop being executable
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
+from typing import Any
 
 from minilletta.core.errors import ToolError
 from minilletta.core.text import one_line
@@ -24,6 +25,7 @@ from minilletta.store.names import folded, name_problem
 from minilletta.store.validation import LIMITS_FILE, limits_in
 
 DEEPEST_PATH = 16
+NOTE = r"(?P<note>(?:(?!\][(\[\]]).)*)"  # any text but another link
 
 
 def path_for(label: str, files: Files) -> str:
@@ -43,7 +45,11 @@ def read_file(files: Files, path: str) -> str:
         at_root = [name for name in files if "/" not in name]
         raise ToolError(
             f"memory has no file {path}. At its root are: {', '.join(at_root)}. "
-            "For a fact, call again with human."
+            + (
+                "Save a fact to make it."
+                if path == "human.md"
+                else "For a fact, call again with human."
+            )
         )
     if not is_text(files[path]):
         raise ToolError(f"{path} is not a plain UTF-8 file.")
@@ -51,6 +57,9 @@ def read_file(files: Files, path: str) -> str:
 
 
 def with_body_rewritten(files: Files, path: str, rewrite: Callable[[str], str]) -> Files:
+    for first in first_blocks():  # the model is told to save to these, even after they are deleted
+        if path == f"{first.label}.md" and path not in files:
+            files = with_file(files, path, "", first.description or first.label)
     header, body = split(read_file(files, path))
     return files if (new := rewrite(body)) == body else files | {path: join(header, new)}
 
@@ -63,14 +72,16 @@ def with_file(files: Files, path: str, content: str, description: str) -> Files:
     given_header, body = split(content)
     if not field(content, "name"):  # then those dashes were part of the text
         body = normalised(content).strip("\n") if given_header else body
-    header = ""
+    header, old = "", files.get(path, "")
     if file.name != INDEX:
-        old = files.get(path, "")
-        kept = fields(split(old)[0]) if field(old, "name") else {}
-        name = file.parent.name if file.stem == "SKILL" else file.stem
-        header = frontmatter(**{"name": name, **kept, "description": description})  # type: ignore[arg-type]
-    files = files | {path: join(header, body)}
-    return files if file.parts[0] == "skills" else _linked(files, file, description)
+        values: dict[str, Any] = {"name": file.parent.name if file.stem == "SKILL" else file.stem}
+        for text in (old, content):
+            values |= fields(split(text)[0]) if field(text, "name") else {}
+        header = frontmatter(**values | {"description": description})
+        link = _link(file.name)
+        outdated = f"{link}: {field(old, 'description')}\n"
+        files = _with_index_edited(files, file, outdated, f"{link}: {one_line(description)}\n")
+    return _linked(files | {path: join(header, body)}, file, description)
 
 
 def without_file(files: Files, path: str) -> Files:
@@ -78,18 +89,34 @@ def without_file(files: Files, path: str) -> Files:
     read_file(files, path)
     files = {name: text for name, text in files.items() if name != path}
     for index in [name for name in files if PurePosixPath(name).name == INDEX]:
-        link = re.escape(_link(posixpath.relpath(f"/{path}", f"/{index}/..")))
-        files[index] = re.sub(rf"(?m)^[-*] \[[^]]*\]{link}(?::[^][\n]*)?\r?$\n?", "", files[index])
+        files[index] = _entry(posixpath.relpath(f"/{path}", f"/{index}/..")).sub("", files[index])
     return files
 
 
 def with_file_moved(files: Files, path: str, new_path: str) -> Files:
-    """Give a file another path, and make the indexes link to it there."""
+    """Give a file another path, and make the indexes link to it there, with the same note."""
     if new_path in files:
         raise ToolError(f"{new_path} already exists. Choose another path.")
-    text = read_file(files, path)
-    moved = without_file(files, path) | {new_path: text}
-    return with_file(moved, new_path, text, field(text, "description"))
+    text, old, new = read_file(files, path), PurePosixPath(path), PurePosixPath(new_path)
+    if INDEX in (old.name, new.name):  # only an index has no frontmatter
+        return with_file(without_file(files, path), new_path, text, field(text, "description"))
+    if old.parent == new.parent:  # its line keeps its place
+        was, now = _link(old.name), _link(new.name)
+        files = _with_index_edited(files, old, f"[{old.stem}]{was}", f"[{new.stem}]{now}")
+        files = _with_index_edited(files, old, f"]{was}", f"]{now}")
+    entry = _entry(old.name).search(files.get(str(old.with_name(INDEX)), ""))
+    note = (entry and entry["note"]) or field(text, "description")
+    return _linked(without_file(files, path) | {new_path: files[path]}, new, note)
+
+
+def _entry(target: str) -> re.Pattern[str]:
+    """A line of an index that links to `target` and to nothing else."""
+    return re.compile(rf"(?m)^[-*] \[[^]]*\]{re.escape(_link(target))}(?::{NOTE})?\r?$\n?")
+
+
+def _with_index_edited(files: Files, beside: PurePosixPath, old: str, new: str) -> Files:
+    index = str(beside.with_name(INDEX))
+    return files | {index: files[index].replace(old, new)} if old in files.get(index, "") else files
 
 
 def _link(target: str) -> str:
@@ -97,7 +124,7 @@ def _link(target: str) -> str:
 
 
 def _linked(files: Files, file: PurePosixPath, description: str) -> Files:
-    if str(file) == INDEX:
+    if str(file) == INDEX or file.parts[0] == "skills" or not is_markdown(file.name):
         return files
     folder = file.parent.parent if file.name == INDEX else file.parent
     index, link = str(folder / INDEX), _link(str(file.relative_to(folder)))

@@ -16,7 +16,7 @@ from minilletta.store.editing import (
     with_file_moved,
     without_file,
 )
-from minilletta.store.files import Files, split
+from minilletta.store.files import Files, is_markdown, split
 from minilletta.store.git import REFLECTOR, Author
 from minilletta.store.removals import Outdated
 from minilletta.store.repository import Change, Repository
@@ -56,7 +56,8 @@ class Editor:
 
     def move(self, name: str, new_name: str) -> None:
         def moved(files: Files, path: str) -> Files:
-            return with_file_moved(files, path, path_for(new_name, files))
+            known = files if is_markdown(path) else files | {new_name: ""}  # so as to add no ".md"
+            return with_file_moved(files, path, path_for(new_name, known))
 
         self._commit(name, f"move to {new_name}", moved)
 

@@ -112,7 +112,7 @@ class History:
 
     def _has_other_than(self, files: Files) -> bool:
         """Whether the folder holds anything but `files` and the folders that they are in."""
-        folders = {path[: path.rfind("/") + 1] for path in files} | {""}
+        folders = {path[: slash.end()] for path in files for slash in re.finditer("/", path)} | {""}
         found = {f + entry.name for f in folders for entry in (self.path / f).glob("*")}
         return not found <= {".git", *files, *(folder[:-1] for folder in folders)}
 

@@ -52,7 +52,8 @@ def open_memory(memory: Repository, record: AgentRecord) -> None:
         )
     with memory.settled():
         install_settings(memory.path)
-    if blocks := record.blocks:
+    if record.blocks:
+        blocks = [block for block in record.blocks if block not in first_blocks()]
         # Unchecked: blocks had no limits, and the audit can report what a refusal would lose.
         unchecked = Repository(memory.path, memory.clock, checks=[])
         subject = "Move memory blocks into git"

@@ -4,7 +4,7 @@ Git treats changes to neighbouring lines as a conflict, which suits code. Neighb
 nothing to do with each other, so here only two different changes to the same line conflict.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Literal
@@ -37,14 +37,22 @@ def merge_lines(
         return [t for i in insertions for t in (settled[i] if isinstance(i, int) else [i.text])]
 
     merged: list[str] = []
-    my_facts, moved = ours.inserted_facts(), ours.moved | other.moved
+    moved = ours.moved | other.moved
     for position in range(len(base) + 1):
         by_me, by_them = ours.insertions[position], other.insertions[position]
-        news = [each for each in by_them if each not in my_facts] if by_them != by_me else []
-        merged += interleaved(texts(by_me), texts(news))
+        merged += interleaved(texts(by_me), texts(by_them) if by_them != by_me else [])
         if position < len(base) and position not in moved:
             merged += settled[position]
-    return merged, clashes
+    return list(_without_doubles(merged, mine, theirs)), clashes
+
+
+def _without_doubles(merged: list[str], mine: list[str], theirs: list[str]) -> Iterator[str]:
+    """Both sides may have come to the same fact. Keep it only as often as one of them has it."""
+    allowed, seen = Counter(outline(mine)) | Counter(outline(theirs)), Counter[Line]()
+    for line in outline(merged):
+        seen[line] += 1
+        if not line.is_fact or seen[line] <= max(allowed[line], 1):
+            yield line.text
 
 
 class Side:
@@ -74,10 +82,6 @@ class Side:
                 else:
                     waiting.append(origins.get(n, after[n]))
             self.insertions[end] += waiting
-
-    def inserted_facts(self) -> set[Insertion]:
-        everything = (each for insertions in self.insertions.values() for each in insertions)
-        return {each for each in everything if isinstance(each, int) or each.is_fact}
 
 
 def _aligned(before: list[Line], after: list[Line]) -> Iterator[tuple[str, int, int, int, int]]:

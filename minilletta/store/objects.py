@@ -135,7 +135,8 @@ class Objects(git.Repo):
             elif text is None:
                 del entries[name]
             else:
-                entries[name] = git.Blob(self, self.store("blob", encode(text)), 0o100644)
+                mode = 0o100755 if name in entries and entries[name].mode & 0o100 else 0o100644
+                entries[name] = git.Blob(self, self.store("blob", encode(text)), mode)
         for name, inner_edits in below.items():
             if len(inner := self._edited(entries.pop(name, []), inner_edits)):
                 entries[name] = inner  # git keeps no empty folders
