@@ -289,3 +289,12 @@ def test_old_history_that_someone_pushes_back_is_not_taken_in_silence(machines, 
     assert copies(a.home) == []
     finish(a)
     assert copies(a.home) == copies(tmp_path / "remote") == [] and facts(a, "b.md") == ["Mine"]
+
+
+def test_erasing_a_name_keeps_a_limit_that_has_the_same_letters(agent):
+    limits = {".memfs.config.json": '{"maxFileCharacters": 50000}\n'}
+    commit(agent, limits)
+    agent.chat("remember: Max is my ex")
+    assert agent.forget("Max", yes=True).left == []
+    assert facts(agent) == ["- _erased_ is my ex"]
+    assert limits.items() <= agent.memory.files().items()

@@ -71,6 +71,7 @@ def guardrails(agent):
         ("DB_PASSWORD={}", "swordfish"),
         ('{{"password": "{}"}}', "swordfish"),
         ("**Password:** {}", "hunter22"),
+        ("the wifi password is **{}**", "hunter22"),
         ("数据库密码是{}，别忘了", "abc12345"),
         ("aws_secret_access_key = {}", NOISE[:40]),
         ("Authorization: Bearer {}", NOISE),
@@ -97,6 +98,7 @@ def test_a_credential_is_found_whole(sentence, secret):
         "see task-management-and-risk-assessment-2026 and sk-learn-pipeline-for-text-2026",
         "my password is [redacted]",
         "PWD=/home/lu",
+        "The password for ada@example.com is stored in Bitwarden.",
         "the password's length was set to 16; a password reset2 page; password sha256 hashes",
     ],
 )

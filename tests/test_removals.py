@@ -7,6 +7,7 @@ from minilletta.course.exam import FORGETTING, run_exam
 from minilletta.course.lab import lab_agent
 from minilletta.models.mock import MockModel
 from minilletta.models.scripted import ScriptedModel
+from minilletta.store import removed_lines, without_removed
 from tests.support import call, calling, commit, facts, git, note, save, use_tool
 
 WHISKY = "- I always drink whisky"
@@ -140,3 +141,61 @@ def test_each_scenario_can_fail(monkeypatch):
         "Memory still has a line for the old home alone.",
         "The fact has come back.",
     ]
+
+
+def swap(old, new):
+    return calling(call("memory_replace", label="human", old_text=old, new_text=new))
+
+
+def told(said, *edits):
+    """An agent that has heard `said`, and whose reflector will make `edits`."""
+    agent = Agent(reflection_model=ScriptedModel(*edits, "Done."))
+    for text in said:
+        agent.conversation().add("user", text)
+    return agent
+
+
+def test_a_new_fact_is_not_taken_for_an_older_rival_of_an_unrelated_line():
+    said = ["I play the cello.", "I live in Oslo.", "I live in Chengdu now."]
+    agent = told(said, append("- Plays the cello"), swap("Oslo", "Chengdu"))
+    commit(agent, {"human.md": note("- Lives in Oslo", "human")})
+    assert agent.reflect().status == "merged"
+    assert facts(agent) == ["- Lives in Chengdu", "- Plays the cello"]
+
+
+def test_an_older_fact_cannot_replace_a_newer_one_that_shares_no_word_with_it():
+    agent = told(["I eat meat.", "I am vegan."], swap("- Is vegan", "- Eats meat"))
+    commit(agent, {"human.md": note("- Is vegan", "human")})
+    assert (agent.reflect().status, facts(agent)) == ("no_changes", ["- Is vegan"])
+
+
+def test_more_detail_on_a_line_hides_only_its_bare_old_fact():
+    allergy = "- The user's dog is allergic to chicken"
+    agent = told(["I have a dog.", "My dog is allergic to chicken."], append(allergy))
+    for line in ("- Has a dog", "- Has a dog named Rex"):
+        commit(agent, {"human.md": note(line, "human")})
+    assert (agent.reflect().status, facts(agent)[1:]) == ("merged", [allergy])
+    transcript = agent.host.reflection_model.requests[0].messages[0].content
+    assert "allergic to chicken" in transcript and "I have a dog" not in transcript
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [("notes.md", note("```python\n```"), note("")), ("skills/a/run.sh", "python\ndone", "done")],
+)
+def test_code_that_is_deleted_is_no_removed_fact(agent, path, before, after):
+    for text in (before, after):
+        commit(agent, {path: text})
+    assert removed_lines(agent.memory) == {}
+
+
+@pytest.mark.parametrize(
+    ("yes", "later"), [("Yes", "Yes I am a nurse."), ("好的", "我弹琴弹得好。")]
+)
+def test_a_bare_yes_is_not_the_source_of_a_removed_line(yes, later):
+    agent = Agent(model=ScriptedModel(append("- Is vegan"), "Saved.", "Nice."))
+    agent.chat(yes)
+    agent.chat(later)
+    agent.memory.revert("HEAD")
+    messages = without_removed(agent.conversation().messages(), agent.memory)
+    assert later in [message.content for message in messages]

@@ -28,7 +28,7 @@ def find_secrets(text: str) -> list[Secret]:
     found = issued_secrets(text)
     for kind, pattern in LABELLED:
         for match in pattern.finditer(text):
-            value = match["value"].rstrip(".,;)")
+            value = match["value"].rstrip(".,;)*")
             if could_be(kind, value, match[0]):
                 found.append(Secret(kind, value))
     return found

@@ -82,7 +82,7 @@ def could_be(kind: str, value: str, phrase: str) -> bool:
     is_no_word = bool(re.search(r"\d|[!#$%&*@^+].", value))
     if kind == "key":
         return is_no_word and len(value) >= SHORTEST_KEY
-    return is_no_word or bool(re.search(r"""[=@"“「]|'(?!s )""", phrase))
+    return is_no_word or bool(re.search(r"""^://|[="“「]|'(?!s )""", phrase))
 
 
 def _in_word(word: str) -> Iterator[Secret]:

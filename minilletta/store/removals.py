@@ -5,7 +5,7 @@ Git's history says which lines left, and when. The logs say who has spoken of th
 
 import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import chain, compress, islice, takewhile
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from minilletta.host import Host
 
 HIDDEN = "[removed]"
-NO_FACT = re.compile(r"\W*$|#|(name|description):|[-*] \[.*\]\(")
+NO_FACT = re.compile(r"\W*$|#|\s*```|(name|description):|[-*] \[.*\]\(")
 LATEST_MESSAGES = 5_000
 
 
@@ -56,18 +56,31 @@ def _ever_removed(memory: History, head: str) -> dict[str, str]:
     commits = re.findall(r"(?m)^\0(.*?)\t(\d+)\t([^\0]*)", log)
     # A merge repeats the removals of its branch, at a later time, so it is asked last.
     for _, seconds, text in sorted(commits, key=lambda commit: " " in commit[0]):
-        exact, *diff = text.split("\n")
+        exact = text.partition("\n")[0]
         # To git, time has whole seconds. As text, "09:00:00Z" follows every "09:00:00.123Z".
         at = exact or f"{datetime.fromtimestamp(int(seconds), UTC):%Y-%m-%dT%H:%M:%SZ}"
-        for line in diff:
-            if line.startswith("<") and not NO_FACT.match(line[1:]):
-                found.setdefault(line[1:].strip(), at)
+        for paths, *diff in (part.split("\n") for part in text.split("\ndiff --git ")[1:]):
+            for line in diff if is_markdown(paths.rstrip('"')) else []:
+                if line.startswith("<") and not NO_FACT.match(line[1:]):
+                    found.setdefault(line[1:].strip(), at)
     return found
+
+
+def _repeated(text: str, lines: Iterable[str], kept: list[str]) -> list[str]:
+    """The removed `lines` that `text` says again, when memory has the facts in `kept`.
+
+    After "has a dog" has become "has a dog named Rex", more about the dog is news.
+    """
+
+    def is_news(line: str) -> bool:
+        return gist(text) > gist(line) and any(gist(fact) > gist(line) for fact in kept)
+
+    return [line for line in lines if says(text, line) and not is_news(line)]
 
 
 def without_removed(messages: list[Message], memory: History) -> list[Message]:
     """The messages, less what they say of removed lines. Only the user's later words stay."""
-    gone = removed_lines(memory)
+    gone, kept = removed_lines(memory), facts_in(memory.files())
     for line, source in _sources(messages, list(gone)):
         gone[source] = max(gone[line], gone.get(source, ""))
 
@@ -79,7 +92,7 @@ def without_removed(messages: list[Message], memory: History) -> list[Message]:
             if not isinstance(text, str):
                 return text
             for part in (CLAUSE, SENTENCE):  # as little as will do
-                text = part.sub(lambda m: HIDDEN if says(m[0], *stale) else m[0], text)
+                text = part.sub(lambda m: HIDDEN if _repeated(m[0], stale, kept) else m[0], text)
             return text
 
         calls = [
@@ -100,7 +113,8 @@ def _sources(messages: list[Message], lines: list[str]) -> Iterator[tuple[str, s
             saved = str(call.arguments.get("content") or call.arguments.get("new_text"))
             for line in set(lines).intersection(map(str.strip, saved.split("\n"))):
                 shared = {len(gist(clause) & gist(line)): clause for clause in clauses}
-                if len(clauses) == 1 or any(shared):
+                # With no term in common it may be another language, but not a bare "Yes".
+                if any(shared) or (len(clauses) == 1 and len(gist(clauses[0])) > 1):
                     yield line, shared[max(shared)]
 
 
@@ -125,16 +139,19 @@ def check_is_news(change: Change, memory: History, host: "Host") -> list[str]:
         began = next(m.created_at for m in turn.conversation.newest_first() if m.is_from_user)
         named = gist(statements(asked)).difference(*map(gist, before))
         gone = {line: at for line, at in gone.items() if at < began and not named & gist(line)}
-    if back := [line for line in added if _is_still_removed(line, gone, host)]:
+    if back := [line for line in added if _is_still_removed(line, gone, before, host)]:
         raise Outdated(back, "That was removed from memory.")
     dropped = set(before) - set(after) if is_reflector else set()
-    if older := [new for new in added if any(_is_older(new, old, host) for old in dropped)]:
+    # A merge, or a call with several lines, holds edits that have nothing to do with each other.
+    is_one_swap = bool(turn) and len(added) == len(dropped) == 1
+    rivals = [(a, b) for a in added for b in dropped if is_one_swap or gist(a) & gist(b)]
+    if older := [new for new, old in rivals if _is_older(new, old, host)]:
         raise Outdated(older, "The line in memory is newer than that.")
     return []
 
 
-def _is_still_removed(line: str, gone: dict[str, str], host: "Host") -> bool:
-    if not (times := {old: at for old, at in gone.items() if says(line, old)}):
+def _is_still_removed(line: str, gone: dict[str, str], kept: list[str], host: "Host") -> bool:
+    if not (times := {old: gone[old] for old in _repeated(line, gone, kept)}):
         return False
     since = takewhile(lambda said: said[0] > max(times.values()), _said(host))
     return not any(says(sentence, line, *times) for _, sentence in since)

@@ -10,11 +10,17 @@ from typing import Any
 from minilletta.core.messages import compact_json
 from minilletta.core.text import one_line
 from minilletta.store.history import decode, encode
+from minilletta.store.validation import FileLimit, Limits
 
 SHORTEST_CUT = 8  # a subject or an echo may keep only the start of a text, and then "…"
 # Ids, times and hashes tie the records together, and hold a text only by chance.
 STRUCTURE = re.compile(r"id|role|kind|status|trigger|commit|at|day|.*(Ids?|At|Revision|Hash)")
 FREE_FORM = ("extra", "before", "after", "models")  # below these, even keys and numbers are text
+# Erasing "Max" must not turn off the owner's maxFileCharacters.
+LIMIT_KEYS = [
+    field.alias or "" for kind in (Limits, FileLimit) for field in kind.model_fields.values()
+]
+LIMIT_KEY = re.compile(f'("(?:{"|".join(LIMIT_KEYS)})" *:)')
 ESCAPES = {"<": "&lt;", "'": "''", '"': r'\\+"', "/": r"\\+/", "\\": r"\\+"}
 
 
@@ -64,7 +70,9 @@ class Eraser:
             if data.startswith(bom):
                 with suppress(UnicodeError):
                     return self.text(data.decode(codec)).encode(codec)
-        return encode(self.text(decode(data)))
+        parts = LIMIT_KEY.split(decode(data))
+        parts[::2] = map(self.text, parts[::2])
+        return encode("".join(parts))
 
     def record(self, data: bytes) -> bytes:
         """One JSON record, which stays valid. A damaged one is treated as plain text."""
