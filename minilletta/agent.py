@@ -17,7 +17,7 @@ from minilletta.core.messages import Model
 from minilletta.core.seams import HasSeams, Seam, Seams
 from minilletta.core.tools import Function, toolbox
 from minilletta.core.turn import Turn
-from minilletta.expectations import check_result, watch_hooks
+from minilletta.expectations import check_options, checked, watch_hooks
 from minilletta.host import Host
 from minilletta.layers.compaction import Compaction
 from minilletta.layers.git_memory import GitMemory
@@ -71,6 +71,8 @@ class Agent:
     ) -> None:
         if version not in VERSIONS:
             raise MinillettaError(f"There is no version {version!r}. Try: {', '.join(VERSIONS)}.")
+        check_options(model=model, reflection_model=reflection_model, system=system)
+        check_options(tools=tools, layers=layers, use=use)
         settings = settings or Settings.from_environment()
         self.home = Path(home or settings.home).expanduser().resolve()
         self.id, self.version, self._mode = agent_id, version, mode
@@ -79,7 +81,7 @@ class Agent:
         model = model or settings.chat_model(mode == "create")
         parts = (*all_layers, model, reflection_model)
         offered = [*loop.SEAMS, *(seam for part in parts for seam in getattr(part, "seams", ()))]
-        seams = Seams(offered, use, check_result)
+        seams = Seams(offered, use, checked)
         self.host = Host(
             folder=folder_for(agents_folder(self.home), agent_id, "an agent"),
             model=_with_seams(model, seams),
@@ -92,6 +94,7 @@ class Agent:
             address=_address(self.home, agent_id),
         )
         for layer in (self.host.meter, *all_layers):
+            layer.host = self.host  # in case its `attach` forgets to call super()
             layer.attach(self.host)
         self.host.tools = toolbox([*(f for layer in all_layers for f in layer.tools()), *tools])
         if mode != "read" and is_letta_codes(self.host.folder):
@@ -212,9 +215,11 @@ def _address(home: Path, agent_id: str) -> dict[str, str]:
 
 
 def _assembled(given: Sequence[Layer | type[Layer]]) -> list[Layer]:
-    layers = [each() if isinstance(each, type) else each for each in given]
-    for layer in layers:
+    layers: list[Layer] = []
+    for layer in (each() if isinstance(each, type) else each for each in given):
         watch_hooks(layer)
+        kinds = [*map(type, layers)]
+        layers.insert(kinds.index(layer.replaces) if layer.replaces in kinds else len(kinds), layer)
     return [layer for layer in layers if not any(type(layer) is new.replaces for new in layers)]
 
 

@@ -1,4 +1,4 @@
-"""What each seam and hook must return. A learner's slip is named here, before it can spread."""
+"""What seams and hooks must take and return. A learner's slip is named before it spreads."""
 
 import inspect
 import reprlib
@@ -40,6 +40,8 @@ def many(words: str, is_item: Callable[[Any], bool]) -> Expectation:
 
 MESSAGES = many("messages", lambda item: isinstance(item, Message))
 STRINGS = many("strings", lambda item: isinstance(item, str))
+FUNCTIONS = many("functions", lambda item: callable(item) and hasattr(item, "__name__"))
+MODEL: Expectation = "a model, such as MockModel()", lambda model: not isinstance(model, str | type)
 
 EXPECTED: dict[str, Expectation] = {
     "execute_tool": one("the tool's result, as text", str),
@@ -66,20 +68,68 @@ EXPECTED: dict[str, Expectation] = {
     "protected_paths": STRINGS,
     "assemble_calls": many("ToolCalls", lambda item: isinstance(item, ToolCall)),
     "assemble_stream": one("a Reply", Reply),
-    "Layer.tools": many("functions", callable),
+    "Layer.tools": FUNCTIONS,
     "Layer.guidance": one("text", str),
     "Layer.prepare": one("a Request, such as the one that it was given", Request),
     "Layer.prepare_evidence": one("a Message", Message),
 }
+REQUEST_FIELDS = {
+    "system": one("text", str),
+    "messages": MESSAGES,
+    "tools": many("schemas, such as Tool(f).schema", lambda item: isinstance(item, dict)),
+}
+AGENT_OPTIONS = {
+    "model": MODEL,
+    "reflection_model": MODEL,
+    "system": one("text", str | None),
+    "tools": FUNCTIONS,
+    "layers": many("layers", lambda item: True),
+    "use": FUNCTIONS,
+}
 HOOKS = {name: f for name, f in vars(Layer).items() if inspect.isfunction(f) and name[0] != "_"}
 
 
-def check_result(name: str, result: Any, arguments: tuple[Any, ...], owner: str = "") -> None:
-    words, holds = EXPECTED.get(f"Layer.{name}" if owner else name, ("", lambda result: True))
-    if not holds(result):
-        hint = " Is a `return` missing?" if result is None else ""
-        came = reprlib.repr(result)
-        raise WrongResult(f"Your {owner}{name} returned {came}, but must return {words}.{hint}")
+def check_options(**options: object) -> None:
+    for name, value in options.items():
+        _expect(value, AGENT_OPTIONS[name], f"{name}= was given", "must be")
+
+
+def checked(function: Seam, default: Seam, owner: str = "") -> Seam:
+    """A learner's `function`, awaited, and held to what `default` takes and must return."""
+    name, title = default.__name__, f"Your {owner}{default.__name__}"
+    expected = EXPECTED.get(f"Layer.{name}" if owner else name)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            result = awaited(function(*args, **kwargs))
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise  # it came from inside the function, and not from calling it
+            wanted = f"def {name}({', '.join(inspect.signature(default).parameters)}):"
+            advice = "" if function is default else f" Write it as `{wanted}`."
+            raise WrongResult(f"{title} could not be called: {error}.{advice}") from None
+        if expected:
+            result = list(result) if isinstance(result, Iterator) else result  # a check uses it up
+            _expect(result, expected, f"{title} returned", "must return")
+            _check_details(name, title, result, args)
+        return result
+
+    return call
+
+
+def _expect(value: object, expected: Expectation, source: str, must: str) -> None:
+    words, holds = expected
+    if not holds(value):
+        came = reprlib.repr(value) or f"a {type(value).__name__}"
+        hint = " Is a `return` missing?" if value is None else ""
+        raise WrongResult(f"{source} {came}, but {must} {words}.{hint}")
+
+
+def _check_details(name: str, title: str, result: Any, arguments: tuple[Any, ...]) -> None:
+    if name == "prepare":
+        for field, expected in REQUEST_FIELDS.items():
+            source = f"{title} set the request's {field} to"
+            _expect(getattr(result, field), expected, source, "that must be")
     if name == "plan_compaction" and result and _evicts_the_newest(result, arguments[0]):
         raise WrongResult(
             "Your plan_compaction returned the newest messages, which the model still needs. "
@@ -100,17 +150,9 @@ def watch_hooks(layer: Layer) -> None:
     if is_ours(type(layer)):
         return
     _refuse_misspelt_hooks(type(layer))
-    for name in HOOKS:
-        if f"Layer.{name}" in EXPECTED or getattr(type(layer), name) is not HOOKS[name]:
-            setattr(layer, name, _checked(getattr(layer, name), name, type(layer).__name__))
-
-
-def _checked(hook: Seam, name: str, owner: str) -> Seam:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        check_result(name, result := awaited(hook(*args, **kwargs)), args, f"{owner}.")
-        return result
-
-    return call
+    for name, default in HOOKS.items():
+        if f"Layer.{name}" in EXPECTED or getattr(type(layer), name) is not default:
+            setattr(layer, name, checked(getattr(layer, name), default, f"{type(layer).__name__}."))
 
 
 def _refuse_misspelt_hooks(kind: type[Layer]) -> None:

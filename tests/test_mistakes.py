@@ -110,3 +110,94 @@ def test_git_memory_takes_over_from_blocks():
     agent = Agent(version="v0.2", layers=[GitMemory])
     assert agent.chat("hi").system_prompt.count("- tea") == 1
     assert facts(agent) == ["- tea"]
+
+
+def layer(**members):
+    return [type("Mine", (Layer,), members)]
+
+
+def preparing(**fields):
+    return layer(prepare=lambda self, turn, request: replace(request, **fields))
+
+
+class Talker:
+    name, context_window = "talker", 8_000
+
+    def complete(self, request, on_text):
+        return "Hello"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"layers": layer(prepare=lambda self, r: r)}, r"`def prepare\(self, turn, request\):`"),
+        ({"layers": layer(after_turn=lambda turn: None)}, r"Mine.after_turn could not be called"),
+        ({"layers": layer(guidance="Be brief")}, r"Mine.guidance .*`def guidance\(self\):`"),
+        ({"use": [named("run_turn", lambda turn: "")]}, r"`def run_turn\(turn, execute_tool\):`"),
+        ({"layers": layer(prepare=lambda self, r, turn: r)}, "Mine.prepare returned a Turn"),
+        ({"layers": preparing(system=None)}, "Mine.prepare set the request's system to None"),
+        ({"layers": preparing(messages=["hi"])}, r"messages to \['hi'\], but .* list of messages"),
+        ({"layers": preparing(tools=[len])}, "tools to .* a list of schemas"),
+        ({"model": MockModel}, r"model= was given .* such as MockModel\(\)"),
+        ({"model": Talker()}, "complete returned 'Hello', but must return a Reply"),
+        ({"model": MockModel(rules=[lambda request: "Hi"])}, "rule .* returned 'Hi'"),
+        ({"tools": [len("a")]}, r"tools= was given \[1\], but must be a list of functions"),
+        ({"layers": Recall}, "layers= was given .* a list of layers"),
+    ],
+)
+def test_a_wrong_shape_is_named_with_the_right_one(options, message):
+    with pytest.raises(MinillettaError, match=message):
+        Agent(**options).chat("hi")
+
+
+def test_a_type_error_inside_a_hook_keeps_its_traceback():
+    with pytest.raises(TypeError, match="has no len"):
+        Agent(layers=layer(before_turn=lambda self, turn: len(turn))).chat("hi")
+
+
+def test_a_stray_comma_does_not_damage_the_stored_prompt():
+    Agent(system="Be kind.")
+    with pytest.raises(MinillettaError, match=r"system= was given \('Be brief.',\)"):
+        Agent(system=("Be brief.",))
+    assert Agent().prompt().startswith("Be kind.")
+
+
+def test_a_seam_may_return_an_iterator():
+    def plan_compaction(messages, *rest):
+        return iter(messages[:2])
+
+    agent = Agent(version="v0.4", use=[plan_compaction])
+    for text in ("one", "two", "three"):
+        agent.chat(text)
+    agent.compact()
+    assert [m.content for m in agent.conversation().context() if m.is_from_user] == ["two", "three"]
+
+
+def test_a_layer_takes_the_place_of_the_one_that_it_replaces():
+    class Mine(GitMemory):
+        replaces = GitMemory
+
+    agent = Agent(layers=[Mine])
+    agent.chat("remember: tea")
+    assert type(agent.host.layers[0]) is Mine and facts(agent) == ["- tea"]
+
+
+def test_a_layer_has_its_host_even_if_attach_forgets_super():
+    mine = layer(attach=lambda self, host: None, guidance=lambda self: f"I am {self.host.id}.")
+    assert "I am agent-default." in Agent(layers=mine).prompt()
+
+
+def test_a_layers_message_between_a_call_and_its_result_does_not_hide_the_result():
+    def after_event(self, turn, event):
+        if event.kind == "tool_call":
+            turn.say("Working on it")
+
+    messages = (
+        Agent(layers=layer(after_event=after_event)).chat("remember: tea").requests[1].messages
+    )
+    assert [message.content for message in messages[2:4]] == ["Saved to human.", "Working on it"]
+
+
+def test_a_commit_check_may_give_its_one_reason_as_text(agent):
+    agent.memory.checks.append(lambda change: "No pets")
+    assert use_tool(agent, "memory_append", label="human", content="- cat").endswith(" No pets.")

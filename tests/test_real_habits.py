@@ -158,6 +158,19 @@ def test_the_reflector_runs_a_call_that_it_writes_after_a_sentence():
     assert (agent.reflect().status, facts(agent)) == ("merged", ["- tea"])
 
 
+def test_words_beside_a_real_call_stay_whole_though_they_name_a_tool():
+    text = "I will run memory_append(label=human) on [1, 2]"
+    agent = Agent(model=ScriptedModel(Reply(text, SAVE.tool_calls), "Done."))
+    agent.chat("Keep tea in mind.")
+    assert agent.conversation().messages()[1].content == text
+
+
+def test_a_written_call_with_half_an_emoji_gets_an_error():
+    broken = WRITTEN.replace("tea", r"\ud83d")
+    turn = Agent(model=ScriptedModel(broken, "Sorry.")).chat("Keep tea in mind.")
+    assert [event.status for event in turn.events if event.kind == "tool_result"] == ["error"]
+
+
 def test_a_written_call_of_a_made_up_tool_gets_an_error_and_is_not_the_answer():
     made_up = '{"name": "save_fact", "arguments": {"fact": "tea"}}'
     turn = Agent(model=Streaming(made_up, "Sorry.")).chat("Keep tea in mind.")

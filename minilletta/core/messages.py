@@ -1,6 +1,7 @@
 """What a conversation is made of, and what passes between the loop and a model."""
 
 import json
+import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -8,7 +9,7 @@ from typing import Any, Literal, Protocol
 from pydantic import Field, field_serializer, field_validator
 
 from minilletta.core.data import Data
-from minilletta.core.errors import Status
+from minilletta.core.errors import Status, WrongResult
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -110,6 +111,15 @@ class Model(Protocol):
 
 def compact_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_reply(result: object, source: str) -> Reply:
+    if isinstance(result, Reply):
+        return result
+    raise WrongResult(
+        f"Your {source} returned {reprlib.repr(result)}, but must return a Reply, "
+        'such as Reply("Hello").'
+    )
 
 
 def current_turn_start(messages: list[Message]) -> int:

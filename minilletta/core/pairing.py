@@ -14,14 +14,17 @@ def open_calls(messages: list[Message]) -> list[ToolCall]:
 
 
 def paired(messages: list[Message]) -> list[Message]:
-    """`messages`, mended where a damaged line of the log has taken a call or a result."""
+    """`messages`, with each result straight after its call, even if the log has lost one."""
     mended: list[Message] = []
+    places: dict[str | None, int] = {}  # where the result of each call belongs
     for message in messages:
-        waiting = [call.id for call in open_calls(mended)]
         if message.role != "tool":
-            mended += [*map(_lost_result, waiting), message]
-        elif message.tool_call_id in waiting:
             mended.append(message)
+            for call in message.tool_calls or []:
+                places[call.id] = len(mended)
+                mended.append(_lost_result(call.id))
+        elif message.tool_call_id in places:
+            mended[places.pop(message.tool_call_id)] = message
     return mended
 
 

@@ -12,7 +12,7 @@ from minilletta.core.errors import ContextOverflow, ModelError, Status
 from minilletta.core.events import Event, Kind, Listener
 from minilletta.core.limits import MAX_CALLS_IN_A_REPLY, MAX_REPLY_CHARACTERS
 from minilletta.core.markup import defuse, reminder
-from minilletta.core.messages import Message, Model, Reply, Request, ToolCall
+from minilletta.core.messages import Message, Model, Reply, Request, ToolCall, as_reply
 from minilletta.core.pairing import paired
 from minilletta.core.text import printable
 from minilletta.core.tokens import TokenUsage
@@ -132,7 +132,7 @@ class Turn:
 
     def _complete(self, request: Request, may_send_back: bool = True) -> tuple[Request, Reply]:
         screen = Screen(self._on_text, self.tools)
-        reply = self.model.complete(request, screen.hear)
+        reply = as_reply(self.model.complete(request, screen.hear), "model's complete")
         self.usage.add(request, reply)
         _check_size(reply)
         if reply.cut:  # a small model may repeat one call until the server stops it

@@ -62,7 +62,8 @@ def sent_back(request: Request, reply: Reply, asked: str) -> Request:
 def settled(reply: Reply, meant: list[ToolCall]) -> Reply:
     """The reply with no text posing as a call: each is dropped, run, or marked as not run."""
     if reply.tool_calls:
-        return replace(reply, text=_without(dict(_calls_in(reply.text)), reply.text))
+        written = dict(_calls_in(reply.text))
+        return replace(reply, text=_without(written, reply.text)) if written else reply
     if meant:
         calls = [call.model_copy(update={"was_text": True}) for call in meant]
         return replace(reply, text="", tool_calls=calls)
@@ -82,6 +83,8 @@ def _calls_in(text: str) -> Iterator[tuple[str, ToolCall]]:
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             data, end = json.JSONDecoder().raw_decode(text, start)
             arguments = data["arguments"] if "arguments" in data else data["parameters"]
+            if isinstance(arguments, dict):  # as text, they get the check for half a character
+                arguments = json.dumps(arguments)
             yield text[start:end], ToolCall(name=data["name"], arguments=arguments)
 
 

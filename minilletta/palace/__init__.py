@@ -6,7 +6,7 @@ The functions `why` and `doctor` are in the modules of the same names.
 from collections.abc import Sequence
 
 from minilletta.core.seams import Seam, Seams
-from minilletta.expectations import EXPECTED, check_result, many, one_of
+from minilletta.expectations import EXPECTED, checked, many, one_of
 from minilletta.lazy import on_demand
 from minilletta.palace.conversations import describe_conversation
 from minilletta.palace.snapshot import describe_files
@@ -26,7 +26,7 @@ EXPECTED["describe_conversation"] = (
 
 
 def checked_seams(use: Sequence[Seam]) -> Seams:
-    return Seams(SEAMS, use, check_result)
+    return Seams(SEAMS, use, checked)
 
 
 _HOMES = {

@@ -84,6 +84,7 @@ class Repository(History):
             log.warning("Checking %s changed files.", f"{len(change.paths):,}")
         for check in self.checks:
             if reasons := check(change):
+                reasons = [reasons] if isinstance(reasons, str) else reasons
                 raise Refused("\n".join(map(as_sentence, reasons)))
 
     def edit(self, edit: Callable[[Files], Files], subject: str, author: Author) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from minilletta.core.errors import ContextOverflow
-from minilletta.core.messages import OnText, Reply, Request
+from minilletta.core.messages import OnText, Reply, Request, as_reply
 from minilletta.core.tokens import request_tokens
 from minilletta.models.mock.rules import RULES, Rule
 
@@ -25,7 +25,8 @@ class MockModel:
             raise ContextOverflow(
                 f"The request has {tokens:,} tokens, but the window holds {self.context_window:,}."
             )
-        reply = next(filter(None, (rule(request) for rule in self.rules)), Reply())
+        replies = filter(None, (rule(request) for rule in self.rules))
+        reply = as_reply(next(replies, Reply()), "rule for the mock")
         for word in re.findall(r"\S+\s*|\s+", reply.text):
             on_text(word)
         return reply
