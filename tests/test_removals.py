@@ -37,7 +37,8 @@ def test_reflection_does_not_bring_back_a_removed_line(agent, way):
     agent.chat("I always drink tea, and I always drink whisky.", "passing")
     agent.chat("remember: I always drink whisky")
     WAYS[way](agent)
-    assert "whisky" not in agent.memory.log()[0].subject
+    if way not in ("hand", "git"):  # there the person writes the subject
+        assert "whisky" not in agent.memory.log()[0].subject
     assert (agent.reflect().status, facts(agent)) == ("no_changes", [])
     assert agent.reflect("passing").status == "merged"
     [kept] = facts(agent)
@@ -199,3 +200,20 @@ def test_a_bare_yes_is_not_the_source_of_a_removed_line(yes, later):
     agent.memory.revert("HEAD")
     messages = without_removed(agent.conversation().messages(), agent.memory)
     assert later in [message.content for message in messages]
+
+
+def test_a_removed_fact_of_one_word_is_hidden_though_the_model_reworded_it():
+    agent = Agent(model=ScriptedModel(append("- Has diabetes"), "Saved."))
+    agent.chat("I'm diabetic.")
+    agent.memory.revert("HEAD")
+    assert without_removed(agent.conversation().messages(), agent.memory)[0].content == "[removed]"
+
+
+def test_another_line_with_the_same_words_does_not_let_a_removed_fact_return():
+    agent, sister = (
+        Agent(model=ScriptedModel(append("- Ada lives in Berlin"), ".")),
+        "- Sister lives in Berlin",
+    )
+    for lines in (f"- Lives in Berlin\n{sister}", sister):
+        commit(agent, {"human.md": note(lines, "human")})
+    assert "That was removed" in repr(agent.chat("go")) and facts(agent) == [sister]

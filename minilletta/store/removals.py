@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import chain, compress, islice, takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minilletta.core.messages import Message
 from minilletta.store.files import Files, is_markdown
@@ -40,19 +40,25 @@ def facts_in(files: Files) -> list[str]:
     return [line.strip() for line in lines if not NO_FACT.match(line)]
 
 
+class Removal(NamedTuple):
+    at: str
+    is_amended: bool  # the same commit added a line with all of its terms, and more
+
+
 def removed_lines(memory: History) -> dict[str, str]:
     """Each line that memory once had and now lacks, with the time when it last left."""
     found = _ever_removed(memory, memory.head())
     kept = set(map(gist, facts_in(memory.files()))) if found else set()
-    return {line: at for line, at in found.items() if gist(line) not in kept}
+    return {line: removal.at for line, removal in found.items() if gist(line) not in kept}
 
 
 @lru_cache(maxsize=1)
-def _ever_removed(memory: History, head: str) -> dict[str, str]:
+def _ever_removed(memory: History, head: str) -> dict[str, Removal]:
     options = ("-m", "-U0", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
-    marks = ("--output-indicator-old=<", "--format=%x00%P%x09%at%x09%(trailers:key=At,valueonly)")
-    found: dict[str, str] = {}
-    log = memory.git("log", "--diff-filter=DMT", *options, *marks, head, "--")
+    marks = ("--output-indicator-old=<", "--output-indicator-new=>")
+    layout = "--format=%x00%P%x09%at%x09%(trailers:key=At,valueonly)"
+    found: dict[str, Removal] = {}
+    log = memory.git("log", "--diff-filter=DMT", *options, *marks, layout, head, "--")
     commits = re.findall(r"(?m)^\0(.*?)\t(\d+)\t([^\0]*)", log)
     # A merge repeats the removals of its branch, at a later time, so it is asked last.
     for _, seconds, text in sorted(commits, key=lambda commit: " " in commit[0]):
@@ -60,29 +66,42 @@ def _ever_removed(memory: History, head: str) -> dict[str, str]:
         # To git, time has whole seconds. As text, "09:00:00Z" follows every "09:00:00.123Z".
         at = exact or f"{datetime.fromtimestamp(int(seconds), UTC):%Y-%m-%dT%H:%M:%SZ}"
         for paths, *diff in (part.split("\n") for part in text.split("\ndiff --git ")[1:]):
-            for line in diff if is_markdown(paths.rstrip('"')) else []:
-                if line.startswith("<") and not NO_FACT.match(line[1:]):
-                    found.setdefault(line[1:].strip(), at)
+            old, new = ([line[1:] for line in diff if line.startswith(mark)] for mark in "<>")
+            for line in facts_in({paths.rstrip('"'): "\n".join(old)}):
+                found.setdefault(line, Removal(at, _says_more(new, line)))
     return found
 
 
-def _repeated(text: str, lines: Iterable[str], kept: list[str]) -> list[str]:
-    """The removed `lines` that `text` says again, when memory has the facts in `kept`.
+def _says_more(lines: list[str], fact: str) -> bool:
+    return any(gist(line) > gist(fact) for line in lines)
 
-    After "has a dog" has become "has a dog named Rex", more about the dog is news.
-    """
 
-    def is_news(line: str) -> bool:
-        return gist(text) > gist(line) and any(gist(fact) > gist(line) for fact in kept)
+def _amended_lines(memory: History) -> set[str]:
+    """The removed lines that live on with more detail, as "has a dog" in "has a dog named Rex"."""
+    found, kept = _ever_removed(memory, memory.head()), facts_in(memory.files())
+    return {
+        line for line, removal in found.items() if removal.is_amended and _says_more(kept, line)
+    }
 
-    return [line for line in lines if says(text, line) and not is_news(line)]
+
+def _repeated(text: str, lines: Iterable[str], bare: set[str]) -> list[str]:
+    """The `lines` that `text` says again. Saying more than a line in `bare` is news."""
+    return [
+        line
+        for line in lines
+        if says(text, line) and not (line in bare and _says_more([text], line))
+    ]
 
 
 def without_removed(messages: list[Message], memory: History) -> list[Message]:
     """The messages, less what they say of removed lines. Only the user's later words stay."""
-    gone, kept = removed_lines(memory), facts_in(memory.files())
+    if not (gone := removed_lines(memory)):
+        return messages
+    bare = _amended_lines(memory)
     for line, source in _sources(messages, list(gone)):
         gone[source] = max(gone[line], gone.get(source, ""))
+        if line in bare or (len(gist(source)) == 1 and not gist(source) & gist(line)):  # "Yes"
+            bare.add(source)
 
     def cleaned(message: Message) -> Message:
         is_stale = (not message.is_from_user or message.created_at <= at for at in gone.values())
@@ -92,7 +111,7 @@ def without_removed(messages: list[Message], memory: History) -> list[Message]:
             if not isinstance(text, str):
                 return text
             for part in (CLAUSE, SENTENCE):  # as little as will do
-                text = part.sub(lambda m: HIDDEN if _repeated(m[0], stale, kept) else m[0], text)
+                text = part.sub(lambda m: HIDDEN if _repeated(m[0], stale, bare) else m[0], text)
             return text
 
         calls = [
@@ -101,7 +120,7 @@ def without_removed(messages: list[Message], memory: History) -> list[Message]:
         ]
         return message.model_copy(update={"content": hide(message.content), "tool_calls": calls})
 
-    return list(map(cleaned, messages)) if gone else messages
+    return list(map(cleaned, messages))
 
 
 def _sources(messages: list[Message], lines: list[str]) -> Iterator[tuple[str, str]]:
@@ -113,8 +132,7 @@ def _sources(messages: list[Message], lines: list[str]) -> Iterator[tuple[str, s
             saved = str(call.arguments.get("content") or call.arguments.get("new_text"))
             for line in set(lines).intersection(map(str.strip, saved.split("\n"))):
                 shared = {len(gist(clause) & gist(line)): clause for clause in clauses}
-                # With no term in common it may be another language, but not a bare "Yes".
-                if any(shared) or (len(clauses) == 1 and len(gist(clauses[0])) > 1):
+                if len(clauses) == 1 or any(shared):
                     yield line, shared[max(shared)]
 
 
@@ -139,7 +157,7 @@ def check_is_news(change: Change, memory: History, host: "Host") -> list[str]:
         began = next(m.created_at for m in turn.conversation.newest_first() if m.is_from_user)
         named = gist(statements(asked)).difference(*map(gist, before))
         gone = {line: at for line, at in gone.items() if at < began and not named & gist(line)}
-    if back := [line for line in added if _is_still_removed(line, gone, before, host)]:
+    if back := [line for line in added if _is_still_removed(line, gone, memory, host)]:
         raise Outdated(back, "That was removed from memory.")
     dropped = set(before) - set(after) if is_reflector else set()
     # A merge, or a call with several lines, holds edits that have nothing to do with each other.
@@ -150,8 +168,8 @@ def check_is_news(change: Change, memory: History, host: "Host") -> list[str]:
     return []
 
 
-def _is_still_removed(line: str, gone: dict[str, str], kept: list[str], host: "Host") -> bool:
-    if not (times := {old: gone[old] for old in _repeated(line, gone, kept)}):
+def _is_still_removed(line: str, gone: dict[str, str], memory: History, host: "Host") -> bool:
+    if not (times := {old: gone[old] for old in _repeated(line, gone, _amended_lines(memory))}):
         return False
     since = takewhile(lambda said: said[0] > max(times.values()), _said(host))
     return not any(says(sentence, line, *times) for _, sentence in since)
