@@ -298,3 +298,9 @@ def test_erasing_a_name_keeps_a_limit_that_has_the_same_letters(agent):
     assert agent.forget("Max", yes=True).left == []
     assert facts(agent) == ["- _erased_ is my ex"]
     assert limits.items() <= agent.memory.files().items()
+
+
+def test_a_text_that_holds_the_name_of_a_limit_is_erased(agent, home):
+    agent.chat(f'remember: the lock is {{"pattern": "{SECRET}"}}')
+    agent.forget(f'"pattern": "{SECRET}"', yes=True)
+    assert facts(agent) == ["- the lock is {_erased_}"] and not copies(home, SECRET)

@@ -20,7 +20,7 @@ FREE_FORM = ("extra", "before", "after", "models")  # below these, even keys and
 LIMIT_KEYS = [
     field.alias or "" for kind in (Limits, FileLimit) for field in kind.model_fields.values()
 ]
-LIMIT_KEY = re.compile(f'("(?:{"|".join(LIMIT_KEYS)})" *:)')
+LIMIT_KEY = re.compile(f'"(?:{"|".join(LIMIT_KEYS)})"(?= *:)')
 ESCAPES = {"<": "&lt;", "'": "''", '"': r'\\+"', "/": r"\\+/", "\\": r"\\+"}
 
 
@@ -62,17 +62,21 @@ class Eraser:
         self._emptied = re.compile(rf"(?m)^[-*] {mark}[.。]?\r?\n")
 
     def text(self, text: str) -> str:
-        marked, found = self.pattern.subn(self.mark, text)
-        return self._emptied.sub("", marked) if found else text
+        keys = [key.span() for key in LIMIT_KEY.finditer(text)]
+
+        def mark(found: re.Match[str]) -> str:
+            is_in_a_key = any(start < found.start() and found.end() < end for start, end in keys)
+            return found[0] if is_in_a_key else self.mark
+
+        marked = self.pattern.sub(mark, text)
+        return self._emptied.sub("", marked) if marked != text else text
 
     def data(self, data: bytes) -> bytes:
         for bom, codec in (BOM_UTF16_LE, "utf-16-le"), (BOM_UTF16_BE, "utf-16-be"):
             if data.startswith(bom):
                 with suppress(UnicodeError):
                     return self.text(data.decode(codec)).encode(codec)
-        parts = LIMIT_KEY.split(decode(data))
-        parts[::2] = map(self.text, parts[::2])
-        return encode("".join(parts))
+        return encode(self.text(decode(data)))
 
     def record(self, data: bytes) -> bytes:
         """One JSON record, which stays valid. A damaged one is treated as plain text."""
