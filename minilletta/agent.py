@@ -94,7 +94,8 @@ class Agent:
             address=_address(self.home, agent_id),
         )
         for layer in (self.host.meter, *all_layers):
-            layer.host = self.host  # in case its `attach` forgets to call super()
+            if not hasattr(layer, "host"):  # in case its `attach` forgets to call super()
+                layer.host = self.host
             layer.attach(self.host)
         self.host.tools = toolbox([*(f for layer in all_layers for f in layer.tools()), *tools])
         if mode != "read" and is_letta_codes(self.host.folder):

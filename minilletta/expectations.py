@@ -38,10 +38,16 @@ def many(words: str, is_item: Callable[[Any], bool]) -> Expectation:
     return f"a list of {words}", holds
 
 
+def _could_be_a_model(model: object) -> bool:
+    if isinstance(model, type):  # a class will do only if its `complete` needs no instance
+        return not inspect.isfunction(inspect.getattr_static(model, "complete", None))
+    return not isinstance(model, str)
+
+
 MESSAGES = many("messages", lambda item: isinstance(item, Message))
 STRINGS = many("strings", lambda item: isinstance(item, str))
 FUNCTIONS = many("functions", lambda item: callable(item) and hasattr(item, "__name__"))
-MODEL: Expectation = "a model, such as MockModel()", lambda model: not isinstance(model, str | type)
+MODEL: Expectation = "a model, such as MockModel()", _could_be_a_model
 
 EXPECTED: dict[str, Expectation] = {
     "execute_tool": one("the tool's result, as text", str),
