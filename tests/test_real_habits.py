@@ -202,6 +202,7 @@ def test_a_misquoted_line_is_removed_only_if_it_states_the_same_fact(agent, quot
     ("quote", "left"),
     [
         ("Keeps hens.", "- Blood type O\n- 蜂箱在后院\n- Blood type O-"),
+        ("Keeps hens", "- Blood type O\n- 蜂箱在后院\n- Blood type O-"),
         ("Blood type O-", "- Blood type O\n- Keeps hens.\n- 蜂箱在后院"),
         ("用户的蜂箱在后院。", "- Blood type O\n- Keeps hens.\n- Blood type O-"),
     ],

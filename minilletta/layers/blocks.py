@@ -15,7 +15,7 @@ from minilletta.store.agent_file import Block
 
 PLACEHOLDER = "{CORE_MEMORY}"
 EMPTY = "(nothing yet)"
-WORD = re.compile(r"用户的?|[a-z0-9+#]+|\w")  # in Chinese, each character but for "the user"
+WORD = re.compile(r"用户的?|[a-z0-9+#]+|\w")  # a Chinese character is a word; 用户 is "user"
 SMALL_WORDS = ("the", "user", "s", "is", "has", "a", "an", "用户", "用户的")
 MEMORY_TAGS = ("memory", "memory_metadata", "description", "removed", "persona", "human")
 
@@ -52,7 +52,7 @@ CHINESE = """\
 "new_text": "前院"}}"""
 
 Rewrite = Callable[[str], str]  # from a block's text to its new text
-# It takes a label, a rewrite, and a summary for storage that keeps a history. True if text changed.
+# `edit(label, rewrite, summary)` returns whether the text changed. Only git keeps the summary.
 Edit = Callable[[str, Rewrite, str], bool]
 
 
@@ -103,8 +103,9 @@ def replace_text(text: str, old_text: str, new_text: str) -> str:
         )
     before, _, after = text.partition(old_text)
     line_start = before.rpartition("\n")[2]
-    if not new_text and line_start.strip() in ("", "-") and after[:1] in ("", "\n"):
-        before, after = before.removesuffix(line_start), after[1:]  # leave no gap, and no bullet
+    line_end, _, next_lines = after.partition("\n")
+    if not new_text and not (line_start + line_end).strip(" -.。"):  # leave no gap, and no bullet
+        before, after = before.removesuffix(line_start), next_lines
     return (before + new_text + after).rstrip("\n")
 
 

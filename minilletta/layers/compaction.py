@@ -76,7 +76,7 @@ def clip(text: str, tokens: int, estimate: Estimate) -> str:
 def summarise(
     messages: list[Message], model: Model, tokens: int, estimate: Estimate, turn: Turn | None = None
 ) -> str:
-    """The model's summary, from requests of at most `tokens`. If it is empty or cut, ask again."""
+    """The model's summary. Past `tokens`, the transcript loses its middle. Retry a bad summary."""
     clock = turn.conversation.clock if turn else Clock()
     text = "\n".join(entry(message, clock) for message in messages if not message.is_reminder)
     words, best = min(500, summary_budget(model.context_window) // 2), ""
@@ -111,7 +111,7 @@ def compact(turn: Turn, request: Request, trigger: Cause, host: Host) -> Stats |
     before = request_tokens(request, estimate)
     # After an overflow we know that the window is smaller than we thought, but not by how much.
     limit = min(threshold(window), before if trigger == "context_overflow" else window)
-    # Drop the reminders first. Git memory then compiles a new prompt, which has what they said.
+    # Drop the memory updates first. Git memory then compiles a new prompt, which includes them.
     conversation.evict([message for message in request.messages if message.is_reminder])
     if not (evicted := choose_evicted(turn, turn.prepare(), limit, host)):
         return None
@@ -132,10 +132,10 @@ class Compaction(Layer):
 
     def attach(self, host: Host) -> None:
         super().attach(host)
-        host.meter.count = host.seams[estimate_tokens]
+        host.meter.count = host.seams[estimate_tokens]  # every `host.estimator()` uses this
 
     def prepare(self, turn: Turn, request: Request) -> Request:
-        """One step's calls and results share a third of the room. The log has them whole."""
+        """A step's calls and results may use a third of the room. The log keeps their full text."""
         estimate = self.host.estimator()
         share = (turn.model.context_window - floor_tokens(request, estimate)) // 3
         return limit_tool_traffic(request, share, lambda text, n: clip(text, n, estimate))

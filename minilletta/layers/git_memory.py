@@ -68,7 +68,7 @@ LARGEST_FLOOR = 2 / 3  # of the window; the rest is for talking
 RARE_TOOLS = ("memory_rename", "memory_delete")
 
 # With the facts just above, a small model still says "I have no personal information about you."
-# It does trust a tool's result. These lines follow memory, because it heeds most what it read last.
+# It does trust a tool's result. These lines come after memory: a model obeys the last text best.
 TRUST = """
 You do know this user. For anything that they said before and is not in human, search. Never guess.
 User: Who am I?
@@ -81,7 +81,7 @@ def tier_of(path: str, paths: Container[str]) -> Tier:
     """How much of a file the prompt shows. That depends on where it stands among all `paths`.
 
     Core files and the root index are shown whole. Other indexes and skills are listed. A deferred
-    file is read only on request, and an unindexed one is refused.
+    file is read only on request, and an unindexed one cannot be committed.
     """
     file = PurePosixPath(path)
     if file.parts[0] == "skills":
@@ -202,7 +202,7 @@ def file_tools(editor: Editor, host: Host) -> list[Function]:
 
 
 def decide_prompt(cached: CachedPrompt | None, raw_system_hash: str, head: str) -> Decision:
-    """The cheapest way to bring a conversation up to date with its prompt and memory."""
+    """A server caches a prompt that stays the same, so send an update instead when we can."""
     if cached is None or cached.raw_system_hash != raw_system_hash:
         return "recompile"
     return "reuse" if cached.known_revision == head else "update"
@@ -234,7 +234,7 @@ def bring_up_to_date(turn: Turn, request: Request, memory: Repository, seams: Se
     known = head if decision == "update" else cached.known_revision
     if known != cached.known_revision:
         labels, text = memory_update(memory.files(cached.known_revision), memory.files(head), seams)
-        is_saved_elsewhere = "human" in labels and turn.steps == 0
+        is_saved_elsewhere = "human" in labels and turn.steps == 0  # so it has not seen the call
         if is_saved_elsewhere and needs_trust(cached.content, memory.files(head)):
             text += f"\n{reminder(TRUST.strip())}"
         if labels:

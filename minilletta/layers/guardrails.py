@@ -1,6 +1,7 @@
 """v0.8: some things must never be committed, and some only with the owner's consent.
 
-Each guard is a check on a commit, so it holds whichever tool or model made the change.
+Each guard is a check on a commit, so it applies whichever tool or model made the change. The owner
+is the user, who commits by hand or pulls their own memory from another machine.
 """
 
 from collections.abc import Callable, Iterable
@@ -29,7 +30,7 @@ def find_secrets(text: str) -> list[Secret]:
     for kind, pattern in LABELLED:
         for match in pattern.finditer(text):
             value = match["value"].rstrip(".,;)*")
-            if could_be(kind, value, match[0]):
+            if could_be(kind, value, match[0]):  # "hunter22" could be one, but not "rotated"
                 found.append(Secret(kind, value))
     return found
 
@@ -113,7 +114,7 @@ class Guardrails(Layer):
     def attach(self, host: Host) -> None:
         super().attach(host)
         self.memory = host.layer(GitMemory).repository
-        self.approvals = approvals = Approvals(host.folder)  # off until the owner lists rule files
+        self.approvals = approvals = Approvals(host.folder)  # none is needed until rules are listed
         self.rule_files, self.require_approval = approvals.rule_files, approvals.require_approval
         self.held, self.reject = approvals.held, approvals.reject
         # Secrets go first, since another refusal might quote the line. Holding goes last, so that

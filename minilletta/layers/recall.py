@@ -43,7 +43,7 @@ NO_MATCH = "No message matches. Answer now, from the facts in human or from gene
 K1 = 0.9  # how much it helps to repeat a term
 B = 0.4  # how much a long message's score is lowered
 COPY = 0.2  # the weight of a message that only repeats another
-ECHO = 0.85  # the weight of one that took the query's words from another, but may add to them
+ECHO = 0.85  # the weight of one that repeats the matching words, but may add a fact
 NAMED = 1.3  # the gain of a message whose speaker the query names
 MEANING = 0.25  # what closeness in meaning adds, as a share of the best score by words
 SHARES = {-2: 0.5, -1: 0.6, 1: 0.8, 2: 0.6}  # what a match lends to a message this far after it
@@ -54,7 +54,7 @@ def tokenize(text: str) -> list[str]:
     """The terms of a text: stems of words, and for CJK each character and each adjacent pair."""
     text = re.sub(words.ASKING_WORDS, " ", unicodedata.normalize("NFKC", text).lower())
     terms = []
-    for run, word in re.findall(words.RUNS, text):
+    for run, word in re.findall(words.RUNS, text):  # a run of CJK characters, or one word
         if run:
             terms += [character for character in run if character not in words.STOP_WORDS]
             terms += [run[i : i + 2] for i in range(len(run) - 1)]
@@ -153,7 +153,7 @@ def below_originals(hits: list[Hit]) -> None:
     "Port? Which port?" earns more for "port" than "The port is 5433" does, but must come second.
     """
     originals = [hit for hit in best_first(hits) if hit.is_original]
-    lowest_score = {frozenset(hit.terms): hit.score for hit in originals}  # the last one stays
+    lowest_score = {frozenset(hit.terms): hit.score for hit in originals}  # later, so lower, wins
     for hit in hits:
         is_copy = hit.weight <= COPY and bool(hit.terms)
         terms = set(hit.terms) if is_copy else {*hit.terms, *hit.borrowed}
@@ -165,7 +165,7 @@ def below_originals(hits: list[Hit]) -> None:
 
 
 def newer_first(hits: list[Hit]) -> None:
-    """Facts change. If the best hit's speaker said more on its subject later, that ties with it."""
+    """Facts change. A later message on the best hit's subject, by its speaker, gets its score."""
     best = best_first(hits)[0]
     subject = without_pairs([*best.terms, *best.borrowed])
     later = [hit for hit in hits if hit.speaker == best.speaker and hit.time > best.time]
@@ -179,7 +179,7 @@ def newer_first(hits: list[Hit]) -> None:
 
 def find(query: str, limit: int, index: Index, seams: Seams) -> list[Hit]:
     """At least `limit` hits, if the log has so many, best first."""
-    terms_of = cache(index.terms)
+    terms_of = cache(index.terms)  # that is, `tokenize`
     terms = list(dict.fromkeys(terms_of(query)))
     if is_long := len(terms) > LONG_QUERY:
         terms = [term for term in terms if len(term) > 1]
@@ -187,6 +187,8 @@ def find(query: str, limit: int, index: Index, seams: Seams) -> list[Hit]:
     def weigh(hit: Hit) -> float:
         return seams[demotion](hit.message, hit.prompt, hit.searched, query, terms_of)
 
+    # The index takes the likeliest matches and weighs each, until `enough` have their full weight.
+    # It adds their neighbours and, with an embedding model, what is close to `query` in meaning.
     enough = max(limit, 50)
     hits, holders = index.candidates(terms, weigh, enough, neighbours=not is_long, query=query)
     if not hits:
@@ -200,7 +202,7 @@ def find(query: str, limit: int, index: Index, seams: Seams) -> list[Hit]:
         if hit.terms.keys() & terms_of(hit.message.name or ""):
             hit.score *= NAMED
     below_originals(hits)
-    # If no words match, 10 stands in for a typical best score.
+    # If there is no original, 10 stands in for a typical best score.
     best = max((hit.score for hit in hits if hit.is_original), default=10)
     for hit in hits:  # `meaning` is 0 unless the agent has an embedding model
         hit.score += hit.weight * hit.meaning * MEANING * best

@@ -67,7 +67,7 @@ You made no call, so nothing has happened. Edit memory now, or reply with only t
 
 
 def should_reflect(schedule: Schedule, compaction_pending: bool, unread_steps: int) -> bool:
-    """Whether the turn that has just ended should be followed by a reflection."""
+    """Whether to reflect after this turn. By default the trigger is "compaction-event"."""
     if schedule.trigger == "compaction-event":
         return compaction_pending
     return schedule.trigger == "step-count" and unread_steps >= schedule.step_count
@@ -83,9 +83,9 @@ def unread_messages(newest_first: Iterable[Message], watermark: str | None) -> l
 class Outcome:
     """What the reflector left behind."""
 
-    report: str = ""  # its last words, which decide nothing
+    report: str = ""  # its final reply, which decides nothing
     commits: int = 0
-    error: str = ""  # what stopped it, or an edit that was refused and never put right
+    error: str = ""  # what stopped it, or an edit that was refused and never corrected
     loose_edits: bool = False
     decided: bool = False  # it called nothing_to_save, or made an edit
 
@@ -169,7 +169,7 @@ def read_all(slices: Slices, branch: Repository, host: Host) -> Outcome:
 def learn_from(messages: list[Message], instruction: str, runner: Runner) -> Run:
     """Reflect on `messages` on a branch, and merge the branch only if the work is sound."""
     host, memory = runner.host, runner.memory
-    messages = without_removed(messages, memory)  # or it would learn them all over again
+    messages = without_removed(messages, memory)  # hide deleted facts, or they would come back
     for layer in host.layers:
         messages = [layer.prepare_evidence(message) for message in messages]
     with runner.branch() as branch:
@@ -187,7 +187,7 @@ def learn_from(messages: list[Message], instruction: str, runner: Runner) -> Run
 
 
 def affordable(messages: list[Message], host: Host) -> list[Message]:
-    """The oldest part of a backlog: a turn must not set off a thousand model calls unasked."""
+    """The oldest part of a backlog: an automatic run must not make a thousand model calls."""
     window = max(host.model.context_window, host.reflection_model.context_window)
     totals = list(accumulate(map(message_tokens, messages)))
     return messages[: 1 + bisect(totals, WINDOWS_READ_UNASKED * window)]
@@ -204,7 +204,7 @@ class Reflection(Layer):
         self.is_running, self.wait = self.runner.is_running, self.runner.wait
 
     def set_up(self) -> None:
-        self.runner.sweep()
+        self.runner.sweep()  # delete the branch of a run that was killed
 
     def unread(self, conversation: Conversation, at_most: int | None = None) -> list[Message]:
         watermark = reflection_state(conversation).reflected_through_message_id

@@ -51,7 +51,7 @@ def decide_sync(ahead: int, behind: int, dirty: bool) -> list[Move]:
 
 def make_level(memory: Repository, remote: Remote, keep: Keep | None, seams: Seams) -> Result:
     """Fetch, and make the moves. `keep` says whose line to keep where both sides changed one."""
-    fetch_with_care(memory, remote)  # raises Paused if that would bring an erased text back
+    fetch_with_care(memory, remote)  # raises Paused if it has text that `forget` has erased
     branches, loose = fetched_branches(memory), memory.waiting_edits()
     if branches and "main" not in branches:
         raise Refused("It holds an unrelated history, with no branch main.")
@@ -88,13 +88,13 @@ def try_once(memory: Repository, remote: Remote, keep: Keep | None, host: Host) 
     except Refused as error:
         return Result(status="conflict", detail=f"the remote's memory was refused. {error.reason}")
     except (GitError, OSError) as error:
-        if is_from_seam(error):
+        if is_from_seam(error):  # a bug in your own code must not look like a network failure
             raise
         raise Unreachable(str(error)) from error
 
 
 def retry_sync(attempt: Callable[[], Result], tries: int) -> Result:
-    """Start over at once after losing a race. Leave a remote that is away for the next turn."""
+    """Start over at once after losing a race. Leave an unreachable remote for the next turn."""
     for _ in range(tries):
         try:
             return attempt()
@@ -139,7 +139,7 @@ class Sync(Layer):
                 turn.emit("warning", str(last), last)  # for the user only: it may quote the remote
 
     def after_turn(self, turn: Turn) -> None:
-        # A remote that has just failed is left for the next turn, so that one turn waits once.
+        # Skip it if there is nothing to push, or if it has just failed: one timeout is enough.
         if not self.host.remote_root or self.log.nothing_to_gain():
             return
         if (last := self.exchange(self.host.remote_root)).failed:
@@ -159,7 +159,7 @@ class Sync(Layer):
         return Result(status=last.status, detail=last.detail, dispute=last.dispute)
 
     def exchange(self, root: str, keep: Keep | None = None, asked: bool = False) -> LastSync:
-        """Sync under a lock. A sync that ends while we wait counts as ours, unless we `insist`."""
+        """Sync under a lock. If another ends while we wait, use its result, unless given `keep`."""
 
         def sync(has_synced: bool) -> Result:
             seconds = self.patient_seconds if asked else self.turn_seconds
