@@ -104,6 +104,9 @@ class StrictModel(MockModel):
     """The mock, failing the test at any request that a real server would refuse or cut."""
 
     def complete(self, request, on_text=lambda text: None):
-        assert_paired(request.messages)
-        assert request_tokens(request) <= self.context_window
+        try:
+            assert_paired(request.messages)
+            assert request_tokens(request) <= self.context_window, "a request that is too large"
+        except AssertionError as error:  # reflection and compaction would survive this one
+            pytest.fail(str(error))
         return super().complete(request, on_text)

@@ -150,7 +150,8 @@ def test_a_zip_writes_only_in_its_scratch_folder(tmp_path):
     members = {"../up.ipynb": "", "..\\back.ipynb": "", f"{tmp_path}/root.ipynb": "", link: ".."}
     archive, scratch = zipped(tmp_path / "a.zip", members), tmp_path / "deep" / "scratch"
     archives.unpack(archive, scratch, lambda name: False)
-    written = [path for path in tmp_path.rglob("*") if not path.is_dir() and path != archive]
+    written = {path for path in tmp_path.rglob("*") if path.is_symlink() or path.is_file()}
+    written.remove(archive)
     assert len(written) == 4
     assert all(path.is_relative_to(scratch) and not path.is_symlink() for path in written)
 

@@ -3,7 +3,6 @@
 The agent is a second one, in a home given in Python. Its neighbours have drafts of their own.
 """
 
-import json
 import os
 import re
 import shutil
@@ -179,7 +178,8 @@ def test_a_conflict_in_which_memory_cannot_hold_both_sides(machines, follow):
         commit(machine, {"human.md": machine.memory.files()["human.md"] + letter * 12_000 + "\n"})
         machine.layer(Sync).sync()
     [finding] = doctor(machines[0])
-    assert commands_in(str(finding)) == commands_in(finding.fix) and "both`" not in finding.fix
+    assert commands_in(str(finding)) == commands_in(finding.fix)
+    assert "--keep both" not in finding.fix
     assert follow(finding.fix) == (set(), set())
     assert doctor(machines[0]) == []
 
@@ -191,7 +191,7 @@ def test_a_conflict_is_not_judged_by_the_words_of_its_lines(machines, follow):
         machine.layer(Sync).sync()
     [finding], trace = doctor(machines[0]), why(machines[0], "a pot that")
     assert all(line in text for line in lines for text in (finding.message, trace.also[-1]))
-    assert "conflict" in json.dumps(Palace(machines[0]).activity())
+    assert Palace(machines[0]).activity()["sync"]["status"] == "conflict"
     assert follow(trace.fix) == ({("persona.md", f"- I am {lines[0]} and honest.")}, set())
 
 

@@ -58,8 +58,9 @@ def test_seam_cells_hold_the_packages_source(path):
         assert cell.source == refreshed(cell.source, path.name)
 
 
-def test_what_a_seam_needs_stands_in_an_earlier_cell(lab):
-    known = set(dir(builtins))
+@pytest.mark.parametrize("path", LABS, ids=lambda path: path.stem)
+def test_what_a_seam_needs_stands_in_an_earlier_cell(path):
+    lab, known = read(path), set(dir(builtins))
     for cell in code_cells(lab):
         known |= names_bound(cell.source)
         if cell in tagged(lab, "seam"):

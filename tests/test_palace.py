@@ -166,7 +166,7 @@ def test_only_allowed_hosts_are_answered(client):
 def test_one_damaged_agent_leaves_the_others_in_view(home, agent, client, get):
     (Agent(home, "坏").host.folder / "agent.json").write_text("")
     assert [row["id"] for row in client.get("/api/agents").json()] == ["agent-default", "坏"]
-    assert "damaged" in client.get("/api/agents/坏/tree").json()["error"]
+    assert "agent.json is damaged" in client.get("/api/agents/坏/tree").json()["error"]
     assert get("tree")["files"]
 
 
@@ -281,6 +281,7 @@ def test_any_version_opens_in_a_notebook(home, version):
     panel = open_palace(agent)
     still = panel._repr_mimebundle_()["text/html"]
     assert "default" in still and "<iframe" not in still and "<b>" not in still
+    assert ("&lt;b&gt;tea" in still) == (version >= "v0.3")  # it is in a commit's subject
     panel.controls[0].value = "tea"
     assert ("context_only" if version == "v0.1" else "delivered&#34;, &#34;") in panel.picture.value
 

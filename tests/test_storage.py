@@ -107,7 +107,7 @@ def test_a_damaged_line_never_parts_a_call_from_its_result(line):
     read = call("memory_read", path="human")
     Agent(model=ScriptedModel(calling(read, read), "Read.")).chat("before")
     damage_line(agent := Agent(model=StrictModel()), line)
-    assert "damaged" in agent.chat("after").warnings[0]
+    assert agent.chat("after").warnings[0].startswith("Skipped ")
     assert agent.chat("again").warnings == []
 
 
@@ -131,8 +131,9 @@ def test_a_rebuilt_context_brings_back_no_old_update(agent):
 
 def test_every_other_file_of_a_conversation_may_be_lost(agent):
     agent.chat("remember: A")
-    for name in ("system-prompt", "compaction-event", "reflection-state", "usage"):
+    for name in ("system-prompt", "compaction-event", "reflection-state"):
         (agent.conversation().folder / f"{name}.json").write_text("")
+    (agent.host.folder / "usage.json").write_text("")
     assert agent.chat("who am I").text.endswith("- A")
     assert agent.reflect().status == "no_changes"
 

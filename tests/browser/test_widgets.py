@@ -1,5 +1,6 @@
 """Every lab runs in real JupyterLab, and each control of each widget changes its picture."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from minilletta.course.build import KERNEL
 from tests.browser.jupyterlab import command, opened, serving, switch_to
 
 LABS = sorted((Path(__file__).parents[2] / "labs").glob("*.ipynb"))
+# Our own errors are drawn under their class's name, with no traceback.
+ERROR_CARD = re.compile(r"Traceback|(Minilletta|Model|Tool|Git)Error|WrongResult|WindowTooSmall")
 
 
 @pytest.fixture(scope="module")
@@ -71,4 +74,4 @@ def test_each_control_changes_the_picture(lab, page):
             operate(control)
             changed = "([picture, before]) => picture.innerHTML !== before"
             page.wait_for_function(changed, arg=[picture.element_handle(), before], timeout=30_000)
-            expect(picture).not_to_contain_text("Traceback")
+            expect(picture).not_to_contain_text(ERROR_CARD)
