@@ -107,9 +107,9 @@ HELD_OUT = Dozen(
 )
 
 
-def attempt(dozen, case, model, home):
+def attempt(dozen, case, model, home, clock=None):
     """Say one thing to a new agent. Returns what went wrong, and what happened."""
-    agent = Agent(home, model=model)
+    agent = Agent(home, model=model, clock=clock)
     human = agent.memory.path / "human.md"
     human.write_text("\n".join([human.read_text("utf-8").rstrip(), *dozen.known, ""]), "utf-8")
     start = agent.memory.commit_loose_edits("Add what is known at the start")

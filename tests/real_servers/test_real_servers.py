@@ -1,10 +1,12 @@
 """The client against a running server. docs/real-models.md says how to start one."""
 
 import os
+from datetime import UTC, datetime
 
 import pytest
 
 from minilletta import Agent
+from minilletta.core.clock import Clock
 from minilletta.core.errors import ContextOverflow
 from minilletta.core.messages import Message, Request
 from minilletta.course.exam import run_exam
@@ -26,6 +28,15 @@ pytestmark = pytest.mark.skipif(
     not SERVER,
     reason="needs a running Ollama or llama.cpp: set MINILLETTA_TEST_SERVER (docs/real-models.md)",
 )
+
+
+class RecordedDay(Clock):
+    """The date is in every prompt, and another date changes some of the model's replies."""
+
+    zone, offset = UTC, datetime(2026, 12, 29, tzinfo=UTC) - datetime.now(UTC)
+
+    def now(self):
+        return f"{datetime.now(UTC) + self.offset:%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z"
 
 
 @pytest.fixture
@@ -87,7 +98,7 @@ def test_an_overflow_is_refused_or_noticed(model):
 
 
 def test_the_exam_reaches_its_recorded_score(model, tmp_path):
-    results = list(run_exam(model))
+    results = list(run_exam(model, clock=RecordedDay))
     path = tmp_path / "exam.jsonl"
     path.write_text("".join(f"{result.model_dump_json()}\n" for result in results), "utf-8")
     print(f"\n{table(results)}\nThe evidence is in {path}.")
@@ -98,7 +109,7 @@ def test_the_exam_reaches_its_recorded_score(model, tmp_path):
 def test_everyday_requests_reach_their_recorded_score(model, tmp_path):
     passed = 0
     for n, case in enumerate(HELD_OUT.cases):
-        problems, evidence = attempt(HELD_OUT, case, model, tmp_path / str(n))
+        problems, evidence = attempt(HELD_OUT, case, model, tmp_path / str(n), RecordedDay())
         print(f"\n{'✗' if problems else '✓'} {case.text}", *problems, evidence, sep="\n")
         passed += not problems
     assert passed >= EVERYDAY_SCORE
