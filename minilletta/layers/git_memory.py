@@ -234,7 +234,7 @@ def bring_up_to_date(turn: Turn, request: Request, memory: Repository, seams: Se
     known = head if decision == "update" else cached.known_revision
     if known != cached.known_revision:
         labels, text = memory_update(memory.files(cached.known_revision), memory.files(head), seams)
-        is_saved_elsewhere = "human" in labels and turn.steps == 0  # so it has not seen the call
+        is_saved_elsewhere = "human" in labels and turn.steps == 0  # not by a call of this turn
         if is_saved_elsewhere and needs_trust(cached.content, memory.files(head)):
             text += f"\n{reminder(TRUST.strip())}"
         if labels:

@@ -114,7 +114,7 @@ class Guardrails(Layer):
     def attach(self, host: Host) -> None:
         super().attach(host)
         self.memory = host.layer(GitMemory).repository
-        self.approvals = approvals = Approvals(host.folder)  # none is needed until rules are listed
+        self.approvals = approvals = Approvals(host.folder)  # at first, no file needs approval
         self.rule_files, self.require_approval = approvals.rule_files, approvals.require_approval
         self.held, self.reject = approvals.held, approvals.reject
         # Secrets go first, since another refusal might quote the line. Holding goes last, so that

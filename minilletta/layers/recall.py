@@ -153,7 +153,8 @@ def below_originals(hits: list[Hit]) -> None:
     "Port? Which port?" earns more for "port" than "The port is 5433" does, but must come second.
     """
     originals = [hit for hit in best_first(hits) if hit.is_original]
-    lowest_score = {frozenset(hit.terms): hit.score for hit in originals}  # later, so lower, wins
+    # They are sorted best first, so each set of terms ends up with its lowest score.
+    lowest_score = {frozenset(hit.terms): hit.score for hit in originals}
     for hit in hits:
         is_copy = hit.weight <= COPY and bool(hit.terms)
         terms = set(hit.terms) if is_copy else {*hit.terms, *hit.borrowed}
