@@ -57,9 +57,10 @@ def read_file(files: Files, path: str) -> str:
 
 
 def with_body_rewritten(files: Files, path: str, rewrite: Callable[[str], str]) -> Files:
-    for first in first_blocks():  # the model is told to save to these, even after they are deleted
-        if path == f"{first.label}.md" and path not in files:
-            files = with_file(files, path, "", first.description or first.label)
+    if path not in files:  # the model is told to save to the first files, even once they are gone
+        for first in first_blocks():
+            if path == f"{first.label}.md":
+                files = with_file(files, path, "", first.description or first.label)
     header, body = split(read_file(files, path))
     return files if (new := rewrite(body)) == body else files | {path: join(header, new)}
 

@@ -157,7 +157,8 @@ def check_is_news(change: Change, memory: History, host: "Host") -> list[str]:
         began = next(m.created_at for m in turn.conversation.newest_first() if m.is_from_user)
         named = gist(statements(asked)).difference(*map(gist, before))
         gone = {line: at for line, at in gone.items() if at < began and not named & gist(line)}
-    if back := [line for line in added if _is_still_removed(line, gone, memory, host)]:
+    amended = _amended_lines(memory)
+    if back := [line for line in added if _is_still_removed(line, gone, amended, host)]:
         raise Outdated(back, "That was removed from memory.")
     dropped = set(before) - set(after) if is_reflector else set()
     # A merge, or a call with several lines, holds edits that have nothing to do with each other.
@@ -168,8 +169,8 @@ def check_is_news(change: Change, memory: History, host: "Host") -> list[str]:
     return []
 
 
-def _is_still_removed(line: str, gone: dict[str, str], memory: History, host: "Host") -> bool:
-    if not (times := {old: gone[old] for old in _repeated(line, gone, _amended_lines(memory))}):
+def _is_still_removed(line: str, gone: dict[str, str], amended: set[str], host: "Host") -> bool:
+    if not (times := {old: gone[old] for old in _repeated(line, gone, amended)}):
         return False
     since = takewhile(lambda said: said[0] > max(times.values()), _said(host))
     return not any(says(sentence, line, *times) for _, sentence in since)
