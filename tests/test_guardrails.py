@@ -3,13 +3,16 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
 from minilletta import Agent, MinillettaError, trusted
+from minilletta.cli import search
 from minilletta.core.messages import Reply
 from minilletta.layers.guardrails import Guardrails, find_secrets
 from minilletta.layers.sync import Sync
 from minilletta.models import MockModel, call
 from minilletta.models.scripted import ScriptedModel
+from minilletta.palace.doctor import doctor
 from minilletta.settings import Settings
 from minilletta.store.known_secrets import redact
 from minilletta.store.memory.git import USER
@@ -85,6 +88,21 @@ def guardrails(agent):
         ("银行卡密码是{}", "1234"),
         ("pay with {} please", "4111 1111 1111 1111"),
         ("卡号{}", "378282246310005"),
+        ("卡号{}", "４１１１１１１１１１１１１１１１"),
+        ("pay with {}", "4111\u00a01111\u00a01111\u00a01111"),
+        ("my wifi password is {}", "tiger"),
+        ("my wifi password is {} if you need it", "sunshine"),
+        ("the password at the office is {}", "hunter22x"),
+        ("my wifi password’s ‘{}’", "Sonnenblüte"),
+        ("wifi pw - {}", "hunter22x"),
+        ("{} is my wifi password", "hunter22x"),
+        ("{} is my bank PIN.", "482193"),
+        ("I changed my wifi password to {}", "hunter22x"),
+        ("I set my PIN to {}", "48-21-93"),
+        ("my passphrase is {}", "correct horse battery staple"),
+        ("我的银行卡密码{}", "482193"),
+        ("我的密碼就是{}", "ａｂｃ１２３４５"),
+        ("{}是我的密码", "abc12345"),
         ("x" * 1990 + "={}", KEY),
     ],
     ids=lambda text: text[:20],
@@ -114,6 +132,12 @@ def test_a_credential_is_found_whole(sentence, secret):
         "order 4111 1111 1111 1112 left at 1767225600000; the reset pin is 13; pin it to 2024",
         "postgres://postgres:postgres@localhost/app",
         "The password for ada@example.com is stored in Bitwarden.",
+        "KeePass2 is my password manager. KeePass2是我的密码管理器。This is my password.",
+        "My password is weak, and the password is only for guests. The password is 12-16 letters",
+        "I changed my password to something stronger. The password to server01 is in the vault.",
+        "def log_in(password: bytes, pwd=args)",
+        "密码2024年改过",
+        "the passphrase is rotated every ninety days",
         "the password's length was set to 16; a password reset2 page; password sha256 hashes",
     ],
 )
@@ -198,6 +222,28 @@ def test_a_secret_reaches_neither_another_conversation_nor_the_embedding_model(h
     found = use_tool(agent, "recall_search", query="television")
     for text in (sent, found, str(embedded)):
         assert "takes [redacted]" in text and "hunter22x" not in text
+
+
+def test_a_password_is_hidden_from_the_search_command_and_where_a_reply_cut_it(agent):
+    assert agent.chat("My wifi password is hunter22x").text.endswith("hunt…")
+    for options in [], ["--json"]:
+        found = CliRunner().invoke(search.commands, ["wifi", *options]).output
+        assert "[redacted]" in found and "hunt" not in found
+
+
+def test_doctor_names_a_password_that_was_saved_before_it_was_known(agent):
+    agent.chat("remember: I type hunter22x on the TV")
+    assert not doctor(agent)
+    agent.chat("My wifi password is hunter22x")
+    [finding] = doctor(agent)
+    assert finding.code == "credential" and "human.md" in finding.message
+    agent.forget("hunter22x", yes=True)
+    assert not doctor(agent)
+
+
+def test_a_short_opinion_of_a_password_bans_no_word(agent):
+    agent.chat("My password is silly")
+    assert agent.conceal("a silly cat") == "a silly cat"
 
 
 def test_a_password_in_a_call_is_known_but_a_word_in_a_reply_is_not(home):

@@ -7,6 +7,7 @@ import typer
 from minilletta.agent import DEFAULT_AGENT
 from minilletta.cli.common import AgentId, AsJson, existing_agent, say, say_json
 from minilletta.layers.recall import Recall
+from minilletta.palace.concealing import concealed
 from minilletta.store.search.hits import Hit, passage, span_of
 
 commands = typer.Typer()
@@ -32,8 +33,10 @@ def search(
     recall = agent.layer(Recall)
     recall.database.may_save = True  # or every command would index the logs afresh
     hits = recall.search(query, limit, span_of(since, until, agent.clock))
+    for hit in hits:  # before a passage can cut a credential in two
+        hit.message = hit.message.model_copy(update={"content": agent.conceal(hit.message.content)})
     if as_json:
-        say_json(list(map(_described, hits)))
+        say_json(concealed(list(map(_described, hits)), agent.conceal))
         return
     for hit in hits:
         text = passage(hit.message.content, query, recall.tokenize, 320)

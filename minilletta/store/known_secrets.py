@@ -19,10 +19,11 @@ from minilletta.core.errors import MinillettaError
 from minilletta.core.words import INSIDE_A_WORD
 from minilletta.store.disk import Record
 from minilletta.store.log import parse_line
-from minilletta.store.secrets import SHORTEST_KEY, FindSecrets, Secret
+from minilletta.store.secrets import SHORTEST_KEY, USUAL_PASSWORD, FindSecrets, Secret
 
 REDACTED = "[redacted]"
 SHORTEST = 4  # a shorter password would be found everywhere
+CUT_SHORT = regex.compile(r"(?<![!-~])([!-~]{3,80})…")  # a reply or a summary may keep only a start
 WORTH_SAVING = 200_000  # bytes of logs; fewer are quickly searched again
 MANY_LOGS = 200  # so many take too long to look at for every text
 
@@ -70,6 +71,9 @@ class KnownSecrets:
         with self._lock:
             lower = text.lower()
             suspects = [secret for value, secret in self._known.items() if value in lower]
+            for start in CUT_SHORT.findall(lower) if "…" in text else []:
+                whole = (each for value, each in self._known.items() if value.startswith(start))
+                suspects += [Secret(each.kind, f"{start}…") for each in whole]
         again = [secret for secret in suspects if regex.search(_as_a_whole(secret.value), text)]
         return [*self.finder()(text), *again]
 
@@ -126,7 +130,13 @@ class KnownSecrets:
             return False
         find = self.finder()
         # From anyone but the user, "a good password is lengthy" must not ban a word for ever.
-        said = [s for s in find(message.content) if message.is_from_user or not s.value.isalpha()]
+        # Nor must a short word from the user: "my password is silly" is more likely an opinion.
+        said = [
+            secret
+            for secret in find(message.content)
+            if not secret.value.isalpha()
+            or (message.is_from_user and len(secret.value) >= USUAL_PASSWORD)
+        ]
         arguments = (pair for call in message.tool_calls or [] for pair in call.arguments.items())
         found = said + [each for name, value in arguments for each in find(f'{name} = "{value}"')]
         for kind, value in found:

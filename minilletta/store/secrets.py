@@ -42,24 +42,45 @@ LONG_WORD = re.compile(r"[!-~]{20,}")
 REST_OF_TOKEN = re.compile(r"(?:\.?[\w+/=-])*", re.ASCII)
 WINDOW = 1_000
 
-OF_WHAT = r"(?: (?:for|of|to|on)(?: [\w.@-]{1,40}){1,4}?)?"
+OF_WHAT = r"(?: (?:for|of|to|on|at|in)(?: [\w.@'’-]{1,40}(?<!\.)){1,4}?)?"
 IS = (
-    r"""(?:'s |["'*`]{0,2} {0,3}(?:[:=：]|(?:是|为|[改换设][成为]了?)[:：]?"""
-    r"|(?<= )(?:(?:is |was |has been )?(?:changed|reset|set) to|is(?: now)?|was):? ))"
+    r"""(?:['’]s |["'*`]{0,2} {0,3}(?:[:=：]"""
+    r"|(?:就|还|现在)?(?:是|为|(?:改|换|设置?)[成为]了?)[:：]?"
+    r"|(?<= )(?:(?:is |was |has been )?(?:changed|reset|set) to|is(?: now| still| just)?|was"
+    r"|will be|[-–—]):? ))"
 )
-OPENING = r"""(?:\*\*)?[ \t]{0,8}["'`“「]?"""
-VALUE = OPENING + r"""(?P<value>(?<=["“「])\w[\w ]{5,80}(?=["”」])|[!#-&(-_a-~]{6,})"""
-DIGITS = OPENING + r"(?P<value>\d{4,12}|\d{3} \d{3})(?![a-z\d]|[-.,]\w)"
-LETTERS_AND_DIGITS_NEXT = r"(?:(?<=[码令]) ?| )(?=[a-z@!]{3,40}\d{2})"  # "password hunter22"
-PASSWORD = r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pwd|_pass|密码|口令)"
+CHANGED = r"\b(?:changed?|reset|set|updated?) (?:[\w'’-]{1,20} ){1,4}?"  # "changed my wifi"
+OPENING = r"""(?:\*\*)?[ \t]{0,8}["'`‘“「]?"""
+CHARACTER = r"[!#-&(-_a-~À-ӿ０-９Ａ-Ｚａ-ｚ]"  # Chinese text has no space to end a value
+VALUE = OPENING + rf"""(?P<value>(?<=["“「])\w[\w ]{{5,80}}(?=["”」])|{CHARACTER}{{4,}})"""
+NUMBER = r"\d{4,12}|\d{3} \d{3}|\d\d?(?:[ -]\d\d?){2,7}"
+DIGITS = OPENING + rf"(?P<value>{NUMBER})(?![a-z\d年]|[-.,]\w)"
+SEVERAL_WORDS = r" ?(?P<value>(?!\w+ed )(?:[a-z]{3,20} ){3,23}[a-z]{3,20})"
+LETTERS_AND_DIGITS_NEXT = r"(?:(?<=[码碼令]) ?| )(?=[a-z@!]{3,40}\d{2})"  # "password hunter22"
+PASSWORD = (
+    r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pw(?:d|(?! =))|_pass"
+    r"|wi-?fi (?:pass|key|code)|密[码碼]|口令)"
+)
 KEY = r"(?:(?:api|access|secret|private)[ _-]?key|secret|token|密钥|秘钥|令牌)"
 PIN = rf"(?:(?<![a-z])pin(?: code| number|码)?|{PASSWORD})"
+# The label may also follow, as in "hunter22 is my wifi password".
+IS_MY = r"(?: (?:is|as) (?:my|our|the) (?:[\w'’-]{1,20} ){0,3}?| ?就?是我[\w ]{0,10}?)"
+ENDS = r"(?! (?!for |at |on |and |now)\w|\w)"  # "my password manager" is no password
+FIRST = rf"(?<!{CHARACTER})(?P<value>{CHARACTER}{{4,80}})"
 LABELLED = [
-    ("PIN", re.compile(rf"(?:{PIN}{OF_WHAT}{IS}|(?-i:\bPIN ))" + DIGITS, re.IGNORECASE)),
-    ("password", re.compile(PASSWORD + OF_WHAT + IS + VALUE, re.IGNORECASE)),
-    ("password", re.compile(PASSWORD + LETTERS_AND_DIGITS_NEXT + VALUE, re.IGNORECASE)),
-    ("password", re.compile(r"://[^\s:/@]{0,99}:(?P<value>[^\s/@]{1,200})@")),
-    ("key", re.compile(rf"(?:{KEY}{OF_WHAT}{IS}|\bbearer )" + VALUE, re.IGNORECASE)),
+    (kind, re.compile(pattern, re.IGNORECASE))
+    for kind, pattern in [
+        ("PIN", rf"(?:{PIN}{OF_WHAT}{IS}|(?-i:\bPIN )|\bmy pin |密[码碼]){DIGITS}"),
+        ("PIN", rf"{CHANGED}{PIN}{OF_WHAT} to {DIGITS}"),
+        ("PIN", rf"(?<![\d.-])(?P<value>{NUMBER}){IS_MY}{PIN}{ENDS}"),
+        ("password", rf"{PASSWORD}{OF_WHAT}{IS}{VALUE}"),
+        ("password", rf"{CHANGED}{PASSWORD}{OF_WHAT} to {VALUE}"),
+        ("password", rf"{FIRST}{IS_MY}{PASSWORD}{ENDS}"),
+        ("password", rf"{PASSWORD}{LETTERS_AND_DIGITS_NEXT}{VALUE}"),
+        ("password", rf"(?:pass|seed |recovery )phrase{IS}{SEVERAL_WORDS}"),
+        ("password", r"://[^\s:/@]{0,99}:(?P<value>[^\s/@]{1,200})@"),
+        ("key", rf"(?:{KEY}{OF_WHAT}{IS}|\bbearer ){VALUE}"),
+    ]
 ]
 NOT_THE_THING_ITSELF = re.compile(
     r"[<{\[(].*|\$[{(].*|\$[A-Z_]+|%\w+%|[A-Z]+(?:_[A-Z0-9]+)+|[*x.]+|pass(?:word)?"  # a stand-in
@@ -67,12 +88,17 @@ NOT_THE_THING_ITSELF = re.compile(
     r"|[\d+-]+-[a-z-]+|(?i:sha|aes|argon|base|pbkdf|md)-?\d{1,3}[a-z-]*"  # what it is like
 )
 # A plain word counts where it ends its clause, unless it says what a password is like.
-END_OF_CLAUSE = re.compile(r"""["'`*)]*(?:[ \t]*(?:[\r\n,.;!(，。；！]|$)| (?:and|but|so|btw)\b)""")
+END_OF_CLAUSE = re.compile(
+    r"""["'`*)]*(?:[ \t]*(?:[\r\n,.;!(，。；！]|$)"""
+    r"| (?:and|but|so|if|for|because|btw|by the way|in case)\b)"
+)
 A_QUALITY = re.compile(
     r"\w+(?:ed|[ai]ble|less|where|thing)|(?:in|un)?(?:correct|secure|valid|known|safe)|secret"
     r"|strong(?:er)?|longer|shorter|weaker|simple|complex|random|unique|private|different|missing"
     r"|optional|mandatory|necessary|important|temporary|forgotten|stolen|hidden|broken|working"
-    r"|expiring|changing|obvious|enough|case-sensitive",
+    r"|expiring|changing|obvious|enough|case-sensitive|weak|long|short|easy|hard|good|fine|okay"
+    r"|wrong|right|same|here|there|gone|lost|blank|empty|none|null|true|false|only|just|also"
+    r"|kept|sent|below|above|mine|yours|that|this|what|ready|text|string",
     re.IGNORECASE,
 )
 CARD = re.compile(
@@ -80,7 +106,10 @@ CARD = re.compile(
     r"|62(?:[ -]?\d){17})(?![A-Za-z\d]|[.-]\w)",
     re.ASCII,
 )
+AS_ASCII = str.maketrans("０１２３４５６７８９－\u00a0\u202f\u3000", "0123456789-   ")
 SHORTEST_KEY = 16
+USUAL_PASSWORD = 6  # characters, at least
+SAID_PLAINLY = re.compile(r"^://|(?: is |是 ?)\W?[^\W\d]\w*\W*$")
 
 
 class Secret(NamedTuple):
@@ -94,7 +123,8 @@ FindSecrets = Callable[[str], list[Secret]]
 def issued_secrets(text: str) -> list[Secret]:
     """The credentials that their shape alone gives away."""
     found = [Secret("private key", match[0]) for match in PRIVATE_KEY.finditer(text)]
-    found += [Secret("card number", each) for each in CARD.findall(text) if _passes_luhn(each)]
+    numbers = (text[slice(*match.span())] for match in CARD.finditer(text.translate(AS_ASCII)))
+    found += [Secret("card number", each) for each in numbers if _passes_luhn(each)]
     for word in LONG_WORD.findall(text):
         found += _in_word(word)
     return found
@@ -109,9 +139,12 @@ def could_be(kind: str, value: str, phrase: str, rest: str) -> bool:
     is_no_word = bool(re.search(r"\d|[!#$%&*@^+].", value))
     if kind == "key":
         return is_no_word and len(value) >= SHORTEST_KEY
-    is_quoted = re.search(r"""^://|[="“「]|'(?!s )""", phrase)
+    if len(value) < USUAL_PASSWORD and kind == "password" and not SAID_PLAINLY.search(phrase):
+        return False  # code has many short values, as in `password: bytes` and `pwd = args`
+    is_quoted = re.search(r"""^://|[="‘“「]|'(?!s )""", phrase)
     ends_clause = END_OF_CLAUSE.match(phrase.rpartition(value)[2] + rest)
-    return bool(is_no_word or is_quoted or (ends_clause and not A_QUALITY.fullmatch(value)))
+    is_a_quality = A_QUALITY.fullmatch(value.rstrip("!?:"))
+    return bool(is_no_word or is_quoted or (ends_clause and not is_a_quality))
 
 
 def added_secrets(change: Change, find: FindSecrets) -> list[str]:

@@ -18,7 +18,7 @@ __all__ = ["doctor"]
 
 CHECKS = [
     *(repository.permissions, repository.locks, repository.hook, repository.branch),
-    *(files.loose_edits, files.audit, files.links, files.rivals),
+    *(files.loose_edits, files.audit, files.credentials, files.links, files.rivals),
     *(running.window, running.logs, running.reflection, running.sync),
 ]
 

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from minilletta.agent import Agent
+from minilletta.palace.concealing import concealer
 from minilletta.palace.doctor.found import FINISH_EDITS, LISTED, Found, listed
 from minilletta.palace.fixes import commit_command, fix_for_loose_edits, folder_of, line_command
 from minilletta.palace.line_edits import as_argument
@@ -34,6 +35,14 @@ def audit(agent: Agent, memory: Snapshot) -> Found:
         first = FINISH_EDITS if memory.loose and not paths else ""
         code = "over_budget" if problem.rule in ("budget", "size") else "invalid"
         yield code, f"{problem}.", f"{first}{edit}, then run {commit_command(agent, paths)}."
+
+
+def credentials(agent: Agent, memory: Snapshot) -> Found:
+    """One may have been saved before it was known for what it is, or past the checks."""
+    conceal = concealer(agent)
+    if paths := [path for path, text in memory.files.items() if conceal(text) != text]:
+        fix = f"Change it, then erase it with {agent.command('forget')}, which asks for the text."
+        yield "credential", f"There seems to be a credential in {listed(paths)}.", fix
 
 
 def links(agent: Agent, memory: Snapshot) -> Found:
