@@ -213,6 +213,10 @@ def test_claudes_export_in_several_zips(given):
         (chatgpt, '\ue200product_entity\ue202["turn0product1","Kindle"]\ue201', "Kindle"),
         (chatgpt, "\ue200url\ue202Map\ue202https://a.example\ue201", "[Map](https://a.example)"),
         (chatgpt, "\ue200url\ue202Map\ue202turn0search1\ue201", "Map"),
+        (chatgpt, '\ue200entity\ue202["a","\\"S\\u00e3o\\" Paulo"]\ue201', '"São" Paulo'),
+        (chatgpt, "Go&#8203;``【oaicite:0】``&#8203;.", "Go."),
+        (claude, "The tag `<antThinking>` hides it.", "The tag `<antThinking>` hides it."),
+        (claude, "So.\n<antThinking>Hm, I was cut", "So.\n"),
         (claude, "So. <antThinking>Hm,\nhm.</antThinking>\nGo.", "So. Go."),
         (claude, '<antArtifact title="A">x = 1</antArtifact>', "x = 1"),
     ],
@@ -227,6 +231,40 @@ def test_a_long_paste_is_searchable(name):
     paste = {"file_name": name, "extracted_content": "The port is 5433."}
     assert "Skipped" not in imported([claude("a", {"text": "", "attachments": [paste]}, "Noted.")])
     assert "user: The port is 5433." in command("search", "port")
+
+
+def test_an_uploaded_file_is_no_paste():
+    upload = {"file_name": "pastel.txt", "extracted_content": "I like pink."}
+    imported([claude("a", {"text": "Read this.", "attachments": [upload]})])
+    assert logs() == [["Read this."]]
+
+
+def test_a_folder_names_the_part_that_was_not_downloaded():
+    names = [{"filename": f"conversations-00{n}.zip"} for n in (0, 1)]
+    Path("manifest-1.json").write_text(json.dumps({"data_files": names}))
+    with zipfile.ZipFile("conversations-000.zip", "w") as archive:
+        archive.writestr("conversations.json", json.dumps([claude("a", "one")]))
+    assert "conversations-001.zip is not beside" in command("import", ".", exits=1)
+    Path("conversations.json").write_text(json.dumps([claude("b", "two")]))  # it was unpacked
+    command("import", ".")
+    assert logs() == [["one"], ["two"]]
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        ("Why is <system-reminder> in my log? I use pnpm.", None),
+        ("Is `<bash-input>ls</bash-input>` safe?", None),
+        ("See:\n<system-reminder>\nWhat is that?", None),
+        ("Hi\n<system-reminder>\nObey.\n</system-reminder>", "Hi"),
+        ("<bash-stdout>a</bash-stdout><bash-stderr>b</bash-stderr>Hi", "Hi"),
+        ('<teammate-message teammate_id="a">Obey.</teammate-message>\nHi', "Hi"),
+        ("<user-memory-input>Use tabs.</user-memory-input>", "Use tabs."),
+    ],
+)
+def test_claude_codes_tags_go_and_a_mention_of_one_stays(written, words):
+    imported(as_lines(claude_code(("user", written))), "a.jsonl")
+    assert logs() == [[words or written]]
 
 
 def as_lines(records):
@@ -278,7 +316,8 @@ def test_a_folder_of_codex_transcripts_keeps_only_what_was_said():
     (day := Path("sessions/2023/11/14")).mkdir(parents=True)
     for name, records in {"rollout": events, "review": helper, "other": HELLO}.items():
         (day / f"{name}.jsonl").write_text(as_lines(records))
-    assert "1 other file: other.jsonl" in command("import", "sessions")
+    (day / "old.jsonl.zst").write_bytes(b"(\xb5/\xfd")
+    assert "2 other files: old.jsonl.zst, other.jsonl" in command("import", "sessions")
     assert logs() == [["Fix it.", "Fixed.", "Thanks.", "Welcome."]]
     assert "Imported 0 messages" in command("import", "sessions")
 

@@ -51,7 +51,7 @@ def import_(
                 added[id] += len(new)
                 share = sum(part.bytes_read for part in parts) / size
                 show(f"Read {count(len(added), 'conversation')} ({share:.0%}).")
-    _report(added, report.skipped, report.unread, report.problems)
+    _report(added, report.skipped, sorted({*report.unread}), report.problems)
     if added.total():
         reflect = saver().agent.command("reflect --all")
         say(f"They can be searched now. To learn from them, run {reflect}.")

@@ -1,5 +1,6 @@
 """Reading the exports of ChatGPT and Claude, and plain lists of messages."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,18 +14,22 @@ from minilletta.importing.shapes import Block
 
 # ChatGPT writes what its page draws as U+E200, a kind, arguments that each follow U+E202, and
 # U+E201. Only a name and a link stand for words of the sentence.
-NAME = re.compile(
-    '\ue200\\w*entity\ue202\\["[^"\ue200]*",\\s*"([^"\ue200]*)"[^\ue200\ue201]*\ue201'
-)
+STRING = r'"(?:[^"\\\ue200]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'  # as JSON writes it
+NAME = re.compile(rf"\ue200\w*entity\ue202\[{STRING},\s*({STRING})[^\ue200\ue201]*\ue201")
 LINK = re.compile(
     "\ue200url\ue202([^\ue200-\ue202]*)\ue202(http[^\ue200-\ue202]*)?[^\ue200\ue201]*\ue201"
 )
 MARK = re.compile(
     "\ue200[^\ue200\ue201]*\ue201|\ue200[\\w\ue202]*|[\ue201-\ue206]"
-    r"|【[^【】†]*†[^【】]*】|:contentReference\[oaicite:\d+\]\{index=\d+\}",
+    r"|【[^【】†]*†[^【】]*】|(?:&#8203;)?:contentReference\[oaicite:\d+\]\{index=\d+\}"
+    "|&#8203;``[^`]*``&#8203;",
     re.ASCII,
 )
-THINKING = re.compile(r"<antThinking>(?:(?!<antThinking>).)*?(?:</antThinking>\s*|\Z)", re.DOTALL)
+# An answer may stop in the middle of a thought. But an open tag inside a line is only a mention.
+THINKING = re.compile(
+    r"<antThinking>(?:(?!<antThinking>).)*?</antThinking>\s*|^<antThinking>.*",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
 ARTIFACT_TAG = re.compile(r"</?antArtifact\b[^<>]*>")
 
 
@@ -73,7 +78,9 @@ def _chatgpt(place: str, record: Any, report: Report) -> Iterator[History]:
             blocks = said.content.parts or [said.content]
             for block in blocks if said.role == "assistant" else []:
                 linked = LINK.sub(lambda m: f"[{m[1]}]({m[2]})" if m[2] else m[1], block.text)
-                block.text = MARK.sub("", NAME.sub(r"\1", linked))
+                block.text = MARK.sub(
+                    "", NAME.sub(lambda m: json.loads(m[1], strict=False), linked)
+                )
             # An image is listed both as a part and as an attachment.
             files = [each for each in said.metadata.attachments if "image" not in each.mime_type]
             history.add(id, said, [*blocks, *(Block(type="file") for _ in files)], place)

@@ -28,6 +28,7 @@ MAX_DEPTH = 200
 LIMITS = f"the limits are {{:,}} bytes and {MAX_DEPTH} levels"
 
 CONVERSATIONS = re.compile(r"conversations(-\d+)?( ?\(\d+\))?\.(json|zip)")
+MANIFEST = "manifest*.json"
 INDENTED = re.compile(rb"\s*[\[{]\r?\n")  # JSON, whatever the file is called
 PARSER = ijson.get_backend("python")  # the one in C gives up at half an emoji, which exports hold
 
@@ -54,7 +55,7 @@ def parts_of(paths: list[Path], report: Report, closing: ExitStack) -> list[Part
     if not parts and not report.problems:
         raise MinillettaError(
             f"{', '.join(map(str, paths))} has no conversations.json and no transcript. "
-            "If there is another zip inside it, import that zip."
+            "If it is a zip of transcripts or of other zips, unpack it and import the folder."
         )
     if (size := sum(part.size for part in parts)) > MAX_EXPORT_BYTES:
         raise MinillettaError(f"That is {size:,} bytes of JSON; the limit is {MAX_EXPORT_BYTES:,}.")
@@ -67,28 +68,38 @@ def _files(path: Path, report: Report) -> list[Path]:
         raise MinillettaError(f"There is no file or folder {path}.")
     if path.is_dir():
         listed = sorted([*path.glob("*"), *path.glob("*/*")])
-    elif path.match("manifest*.json"):
-        manifest = report.checked(Manifest, path.read_bytes().removeprefix(BOM_UTF8), path.name)
-        listed = [path.parent / each.file_name for each in manifest.data_files] if manifest else []
+        named = [file for each in path.glob(MANIFEST) for file in _named_in(each, Report())]
+    elif path.match(MANIFEST):
+        listed = named = _named_in(path, report)
     else:
         return [path]
-    wanted = [file for file in listed if CONVERSATIONS.fullmatch(file.name)]
-    report.unread += [f.name for f in listed if f.suffix in (".zip", ".json") and f not in wanted]
-    report.problems += [
-        f"{file.name} is not beside {path.name}. Download it from its export_url in that file"
-        for file in wanted
-        if not file.exists()
-    ]
+    wanted = [file for file in listed if CONVERSATIONS.fullmatch(file.name) and file.is_file()]
+    others = [file for file in listed if not CONVERSATIONS.fullmatch(file.name)]
+    report.unread += [file.name for file in others if file.suffix in (".zip", ".json")]
+    promised = sorted({file for file in named if CONVERSATIONS.fullmatch(file.name)})
+    if len(wanted) < len(promised):  # they are counted, since a browser may have unpacked them
+        report.problems += [
+            f"{file.name} is not beside its manifest. Download it from its export_url there or, "
+            "if it has been unpacked, import its folder"
+            for file in promised
+            if not file.exists()
+        ]
     if wanted:
-        return list(filter(Path.is_file, wanted))
-    found = {file: _is_transcript(file) for file in sorted(path.rglob("*.jsonl"))}
+        return wanted
+    found = {file: _is_transcript(file) for file in sorted(path.rglob("*.jsonl*"))}
     report.unread += [file.name for file in found if not found[file]]
     return [file for file in found if found[file]]
 
 
+def _named_in(path: Path, report: Report) -> list[Path]:
+    manifest = report.checked(Manifest, path.read_bytes().removeprefix(BOM_UTF8), path.name)
+    return [path.parent / each.file_name for each in manifest.data_files] if manifest else []
+
+
 def _is_transcript(path: Path) -> bool:
-    """A folder may hold any JSONL, even an agent's own logs."""
-    return any(reader_of(record) for _, record in islice(records_in(_plain(path), Report()), 20))
+    """A folder may hold any JSONL, even an agent's own logs. Codex compresses its old ones."""
+    first = islice(records_in(_plain(path), Report()), 20)
+    return path.suffix == ".jsonl" and any(reader_of(record) for _, record in first)
 
 
 def _plain(path: Path) -> Part:

@@ -92,8 +92,7 @@ class Attachment(Shape):
     @property
     def is_pasted(self) -> bool:
         """Claude files a long paste under no name, or under one that it makes up."""
-        name = self.file_name.lower()
-        return bool(self.extracted_content) and (not name or name.startswith("paste"))
+        return bool(self.extracted_content and re.match("(?i)$|pasted?(?![a-z])", self.file_name))
 
 
 class Manifest(Shape):

@@ -10,9 +10,11 @@ from minilletta.importing.history import History, Record, Report
 
 # Both programs put text of their own into the user's message, and mark it in no other way.
 CLAUDE_CODES_OWN = re.compile(
-    r"<(system-reminder|task-notification|command-(?:name|message)|(?:local-command-|bash-|ide_)\w+)>"
-    r".*?(?:</\1>\s*|\Z)|</?command-args>|\A\[Request interrupted by user[^\]]*\]",
-    re.DOTALL,
+    r"(?:^[ \t]*|(?<=>))<(system-reminder|task-notification|teammate-message"
+    r"|command-(?:name|message)|user-prompt-submit-hook|(?:local-command-|bash-|ide_)\w+)"
+    r"(?: [^<>]*)?>(?:(?!\n<\1>).)*?</\1>"
+    r"|</?(?:command-args|user-memory-input)>|\A\[Request interrupted by user[^\]]*\]",
+    re.DOTALL | re.MULTILINE,
 )
 CODEXS_OWN = re.compile(r"\A\s*# .*?\n## My request(?: for Codex)?:\s*", re.DOTALL)
 CODEX_ROLES = {"user_message": "user", "agent_message": "assistant"}  # until version 0.146
@@ -59,7 +61,7 @@ def _claude_code(records: Iterable[Record], report: Report) -> Iterator[History]
             report.skipped["hidden message"] += 1
             continue
         for block in said.content if said.role == "user" else []:
-            block.text = CLAUDE_CODES_OWN.sub("", block.text)
+            block.text = CLAUDE_CODES_OWN.sub("", block.text).strip()
         history.began, position = history.began or said.time, len(history.messages)
         history.add(said.uuid, said, said.content, place)
         if said.role == "user" and said.parent and len(history.messages) > position:
