@@ -40,18 +40,22 @@ class Session:
     def __init__(self, agent: Agent) -> None:
         self.agent, self.editor = agent, Editor(agent.memory, author_called(""))
         memory_tools = agent.layer(GitMemory).tools_for(self.editor)
-        self.tools = toolbox([*memory_tools, *agent.layer(Recall).tools(), self.recall_read])
+        self.recall = agent.layer(Recall)
+        self.recall.searches_every_note = True  # a client may never have read core memory
+        self.tools = toolbox([*memory_tools, *self.recall.tools(), self.recall_read])
 
     def recall_read(self, excerpt: str, start: Annotated[int, Field(ge=0)] = 0) -> str:
         """Read the whole of a hit that recall_search shortened. Copy its line as the excerpt."""
         words = one_line(max(HIT_LABEL.sub("", excerpt.strip()).split("…"), key=len))
-        for hit in self.agent.search(words, limit=50):
+        hits = self.recall.find(words, 50, lambda hit: True)
+        # Two messages may share the words. The line's label tells which one was meant.
+        for hit in sorted(hits, key=lambda hit: hit.label(self.agent.clock) not in excerpt):
             text = self.agent.conceal(hit.message.content)  # before a cut can split a credential
             if words in one_line(text):
                 end = start + PAGE_CHARACTERS
                 more = f"\n[For more, set start={end}.]" if end < len(text) else ""
                 return text[start:end] + more
-        raise ToolError("no message has those words. For a file, use memory_read.")
+        raise ToolError("no message or note has those words.")
 
     def call(self, client: str, call: ToolCall) -> types.CallToolResult:
         self.editor.author = author_called(client)

@@ -140,10 +140,22 @@ def test_an_empty_limit_is_the_default_for_a_client_and_a_model(agent, limit):
     assert "5433" in use_tool(agent, "recall_search", **asking)
 
 
-def test_a_saved_note_is_found(agent):
-    saving = {"path": "trips/porto", "content": "The hostel is Gallery.", "description": "Porto."}
+@pytest.mark.parametrize("path", ["trips/porto.md", "porto.md", "skills/porto/SKILL.md"])
+def test_a_saved_note_is_found_and_read_whole(agent, path):
+    line = "The hostel is Gallery." + " It is near the river." * 30
+    saving = {"path": path, "content": line, "description": "Porto."}
     _, found = texts(agent, ("memory_write", saving), ("recall_search", {"query": "hostel"}))
-    assert "Gallery" in found and "trips/porto" in found
+    assert "Gallery" in found and path in found and line not in found
+    assert texts(agent, ("recall_read", {"excerpt": found.splitlines()[0]})) == [line]
+
+
+def test_of_two_messages_with_the_same_passage_the_named_one_is_read(agent):
+    start = "The port is 5433. " + "More words. " * 100
+    for name in ("one", "two"):
+        agent.conversation(name).add("user", start + name)
+    [found] = texts(agent, ("recall_search", {"query": "port"}))
+    read = texts(agent, *[("recall_read", {"excerpt": line}) for line in found.splitlines()])
+    assert sorted(read) == [start + "one", start + "two"]
 
 
 def test_a_shortened_hit_is_read_whole(agent):

@@ -14,7 +14,7 @@ from minilletta.core.tools import Function
 from minilletta.core.turn import Turn
 from minilletta.layers import ranking
 from minilletta.layers.git_memory import GitMemory
-from minilletta.store.memory.files import is_text, not_deferred
+from minilletta.store.memory.files import is_markdown, is_text, not_deferred
 from minilletta.store.memory.sources import causes_of_removed, without_removed
 from minilletta.store.search.database import Database
 from minilletta.store.search.hits import ALWAYS, Span, check_search, passage, span_of
@@ -43,6 +43,7 @@ class Recall(Layer):
         super().__init__(agent)
         self.tokenize, self.bm25, self.demotion = ranking.tokenize, ranking.bm25, ranking.demotion
         self.database = Database(agent.folder)
+        self.searches_every_note = False  # the agent has all but the deferred ones in its prompt
 
     def set_up(self) -> None:
         self.database.may_save = True
@@ -154,7 +155,8 @@ class Recall(Layer):
             memory = self.agent.layer(GitMemory)
             files = memory.repository.files()
             deferred = sorted(files.keys() - not_deferred(files, memory.tier_of))
-            return {path: files[path] for path in deferred if is_text(path + files[path])}
+            paths = filter(is_markdown, files) if self.searches_every_note else deferred
+            return {path: files[path] for path in paths if is_text(path + files[path])}
         return {}
 
     def with_its_call(self, hit: Hit) -> list[Message]:
