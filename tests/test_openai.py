@@ -70,6 +70,7 @@ ONE_CALL = {
         piece("f", HEAD, index=0, id="1"),
         piece("f", TAIL, index=1, id="1"),
     ],
+    "id drifts": [piece("f", HEAD, index=0, id="1"), piece(None, TAIL, index=0, id="2")],
     "index drifts, name stays": [piece("f", HEAD, index=0), piece("f", TAIL, index=1)],
 }
 
@@ -190,8 +191,8 @@ def test_retry_after_is_obeyed_as_seconds_or_as_a_date():
         (httpx.ReadTimeout(""), "silent for 600 seconds"),
     ],
 )
-def test_a_lasting_failure_is_explained_and_not_retried(failure, message):
-    server = Server(failure, ok())
+def test_a_lasting_failure_is_explained_with_no_wait(failure, message):
+    server = Server(*[failure] * 4)
     with pytest.raises(ModelError, match=message) as raised:
         server.ask()
     assert not isinstance(raised.value, ContextOverflow | Rejected)

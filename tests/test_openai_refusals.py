@@ -12,7 +12,7 @@ from minilletta.core.messages import Message, Request
 from minilletta.models.openai import embeddings, route
 from minilletta.models.openai.errors import TransientError, Unavailable
 from minilletta.models.openai.server import Server as Connection
-from tests.staged_server import HELLO, Judge, Server, delta, refusal, stream
+from tests.staged_server import HELLO, Judge, Server, delta, ok, refusal, stream
 
 UNKNOWN = "请求失败"
 SCHEMA = {"type": "object", "required": ["label"]}
@@ -34,7 +34,7 @@ def test_a_refusal_of_any_text_that_long_is_overflow(status):
     assert server.heard == []
 
 
-@pytest.mark.parametrize("status", [400, 403, 422])
+@pytest.mark.parametrize("status", [200, 400, 403, 422])
 @pytest.mark.parametrize("words", [0, 4000])
 def test_a_refusal_of_this_text_only_is_a_rejection(status, words):
     with pytest.raises(Rejected, match=UNKNOWN):
@@ -46,6 +46,16 @@ def test_a_refusal_of_everything_stands(status, kind):
     with pytest.raises(ModelError, match=UNKNOWN) as raised:
         refusing(lambda body: True, status).ask(saying("word " * 4000))
     assert type(raised.value) is kind
+
+
+def test_a_breakdown_inside_a_200_is_not_blamed_on_the_message():
+    def broken(body=None):
+        return stream(delta(role="assistant", content=""), 'data: {"error": "Crashed"}\n\n')
+
+    assert Server(broken(), ok()).ask().text == "hi"
+    with pytest.raises(ModelError, match="Crashed") as raised:
+        Judge(broken).ask()
+    assert type(raised.value) is ModelError
 
 
 def test_a_test_request_that_fails_for_another_reason_proves_nothing():

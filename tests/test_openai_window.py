@@ -101,6 +101,16 @@ def test_a_cut_prompt_is_an_overflow_and_its_answer_is_not_shown(serve, count, p
     assert not (pages and heard)
 
 
+def test_after_one_cut_a_slight_one_is_found_and_not_shown(serve):
+    model, heard = serve({}, dropping_the_oldest), []
+    for tokens in (9000, 4400):
+        heard.clear()
+        with pytest.raises(ContextOverflow):
+            model.complete(history(tokens), heard.append)
+    assert heard == []
+    assert model.complete(history(3000)).text == "hi"
+
+
 def test_a_cut_is_found_where_the_estimate_is_too_low(serve):
     model = serve(PAGES["Ollama"], lambda texts: dropping_the_oldest([t * 2 for t in texts]))
     with pytest.raises(ContextOverflow):

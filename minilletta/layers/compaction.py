@@ -64,7 +64,9 @@ class Compaction(Layer):
         tokens, window = request_tokens(request, turn.estimate), turn.model.context_window
         if isinstance(refused, ContextOverflow):
             Meter(self.agent.folder).note_refusal(turn.model, tokens)
-            turn.emit("warning", f"The model refused about {tokens:,} tokens. To fix it, {REMEDY}.")
+            advice = f"The model refused about {tokens:,} tokens. To fix it, {REMEDY}."
+            # Ollama tells its window only after a first request. No setting was wrong then.
+            turn.emit("warning", advice if tokens <= window else str(refused))
             return bool(self.compact(turn, request, "context_overflow"))
         if refused or tokens <= self.threshold(window):
             return False

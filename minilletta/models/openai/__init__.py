@@ -16,7 +16,7 @@ from minilletta.models.openai.server import Server
 from minilletta.models.openai.stream import assemble, read_chunks
 from minilletta.models.openai.thinking import Speech
 from minilletta.models.openai.window import PADDING, Window
-from minilletta.models.openai.wire import Chunk
+from minilletta.models.openai.wire import Choice, Chunk
 
 
 class OpenAIModel:
@@ -51,12 +51,15 @@ class OpenAIModel:
     def complete(self, request: Request, on_text: OnText = lambda text: None) -> Reply:
         return self._server.retrying(lambda: self._attempt(request, on_text, self._unwelcome))
 
-    def _attempt(self, request: Request, on_text: OnText, unwelcome: list[str]) -> Reply:
+    def _attempt(
+        self, request: Request, on_text: OnText, unwelcome: list[str], is_repeat: bool = False
+    ) -> Reply:
         speech, sent = Speech(request, on_text), request_tokens(request)
         try:
             with self._post(request, unwelcome) as chunks:
                 self._window.ask(is_loaded=True)
-                speech.holds |= sent > self._window.size  # an answer to a cut prompt is not shown
+                # An answer to a cut prompt is not shown.
+                speech.holds |= sent > min(self._window.size, self._window.cut_to)
                 reply = assemble(chunks, speech.hear)
         except (Refusal, TransientError) as error:
             if speech.has_begun:  # a retry would show the user the same words again
@@ -65,6 +68,8 @@ class OpenAIModel:
                 raise
             if field := objection(error, self._body(request, unwelcome)):
                 return self._attempt(request, on_text, [*unwelcome, field])
+            if error.status == 200 and not is_repeat:  # it may have been a passing breakdown
+                return self._attempt(request, on_text, unwelcome, is_repeat=True)
             raise self._cause(error, request, unwelcome) from None
         self._unwelcome = unwelcome
         if self._window.was_cut(sent, reply, lambda: self._count(padded(request, PADDING))):
@@ -78,7 +83,8 @@ class OpenAIModel:
         def send(text: str) -> None:
             probe = Request("", [Message(role="user", content=text)], request.tools)
             with self._post(probe, unwelcome) as chunks:
-                next(chunks, None)
+                # An error may follow the first chunk, which often holds only the role.
+                next((c for chunk in chunks for c in chunk.choices if c != Choice()), None)
 
         # A quarter more, because our estimate is low for code and JSON.
         return diagnose(refusal, send, request_tokens(request) * 5 // 4)

@@ -90,7 +90,7 @@ def diagnose(refusal: Refusal, send: Callable[[str], object], tokens: int) -> Mo
         return None
 
     at_length = failure(filler(tokens))
-    if at_length is None and refusal.status != 200:  # inside a 200, it may have been a breakdown
+    if at_length is None:
         return Rejected(f"{refusal} It accepts other text of this length.")
     if isinstance(at_length, Refusal | ContextOverflow) and failure("Hi") is None:
         return ContextOverflow(f"{refusal} It accepts a shorter request.")

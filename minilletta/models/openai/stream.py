@@ -79,7 +79,10 @@ def assemble_calls(pieces: list[CallPiece]) -> list[ToolCall]:
     """Add each piece to the latest call that it continues, or else start a call with it."""
     calls: list[CallPiece] = []
     for piece in pieces:
-        if not (fitting := [call for call in calls if continues(piece, call)]):
+        fitting = [call for call in calls if continues(piece, call)]
+        if not (fitting or piece.name) and piece.arguments:  # some give every piece a new id
+            fitting = [c for c in calls if c.index == piece.index and _parsed(c.arguments) is None]
+        if not fitting:
             calls.append(piece.model_copy())
             continue
         call = ([call for call in fitting if call.index == piece.index] or fitting)[-1]

@@ -1,6 +1,7 @@
 """How much a server really reads: what it says, and whether it cut a prompt without saying."""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -20,6 +21,7 @@ class Window:
         self.served: int | None = None
         self.is_asked = self.is_ollama = False
         self.is_settled = bool(given and server.transport)  # a replay has no answer to give
+        self.cut_to = math.inf  # how much the server read of the last prompt that it cut
         self.rate = 1.0  # the fewest real tokens for each estimated one, in a prompt read whole
 
     @property
@@ -47,12 +49,13 @@ class Window:
             is_suspect = is_short or expected > served or counted > 0.9 * served
         else:
             is_short = read < 0.7 * expected or (read.bit_count() == 1 and read < expected)
-            is_suspect = is_short and counted >= SMALLEST_WINDOW
+            is_suspect = (is_short and counted >= SMALLEST_WINDOW) or expected > self.cut_to
         if not (counted and is_suspect):
             return False
         if count_padded() < counted + PADDING / 2:
+            self.cut_to = read
             return True
-        self.rate = min(self.rate, read / sent)
+        self.rate, self.cut_to = min(self.rate, read / sent), max(self.cut_to, read)
         return False
 
     def _reports(self) -> Iterator[Any]:
