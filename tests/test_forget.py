@@ -351,6 +351,31 @@ def test_another_ref_of_the_remote_that_holds_the_text_is_a_failure(machines, tm
     assert run(a, SECRET, "--sync") == 0 and copies(a.home) == copies(remote) == []
 
 
+def test_a_tag_on_a_server_that_holds_the_text_is_a_failure(machines, tmp_path, monkeypatch):
+    a, _, _ = machines
+    (config := tmp_path / "gitconfig").write_text(f'[url "{tmp_path}/remote/"]\ninsteadOf = host:')
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
+    place = {"MINI_LETTA_HOME": str(a.home), "MINI_LETTA_REMOTE_ROOT": "host:"}
+    git(remote := tmp_path / "remote/agent-default.git", "tag", "v1", "main")
+    for _ in range(2):
+        assert "a tag" in forget(SECRET, "--sync", "--yes", **place).output
+        assert unfinished(a.folder) and copies(a.home) == []
+    git(remote, "tag", "-d", "v1")
+    assert forget(SECRET, "--sync", "--yes", **place).exit_code == 0
+
+
+def test_a_home_that_never_synced_still_looks_at_the_remote(machines, tmp_path):
+    _, _, run = machines
+    assert run(new := Agent(tmp_path / "c"), SECRET) == 1 and copies(new.home) == []
+    assert run(new, SECRET, "--sync") == 0 and copies(tmp_path / "remote") == []
+
+
+def test_the_list_shows_every_line_of_memory_that_would_change(agent):
+    for fact in "Will is my uncle", "Will has a boat", "I will retire in May":
+        agent.chat(f"remember: {fact}")
+    assert "I [will] retire" in agent.forget("Will").listing()
+
+
 def test_a_text_that_only_the_remote_holds_is_a_failure(machines, tmp_path):
     a, b, run = machines
     b.chat("remember: my PC is called Quokka")
@@ -413,6 +438,10 @@ def test_only_whole_words_go_unless_asked(agent):
         ("김철수", "김철수"),
         ("jane-doe", "Jane Doe"),
         ("C++", "c++"),
+        ("Søren Łukasz Yılmaz", "soren lukasz YILMAZ"),
+        ("Jane%20Doe", "“Jane Doe”"),
+        ("海港街12号", "「海港街12号」"),
+        ("I like tea", "- I like tea"),
     ],
 )
 def test_a_text_is_found_however_it_was_typed(stored, asked):

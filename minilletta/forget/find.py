@@ -44,7 +44,8 @@ class Forgetting:
         lines = [f"Found in {count(len(self.places), 'place')}."]
         for place, copies in self.places.items():
             lines.append(f"  {place} ({len(copies):,})")
-            lines += [f"      {copy}" for copy in [*dict.fromkeys(copies)][:2]]
+            most = None if place.startswith("memory/") else 2  # "Will" is also in "I will go"
+            lines += [f"      {copy}" for copy in [*dict.fromkeys(copies)][:most]]
         for heading, others in [
             ("Inside longer words, which stay unless you add --inside-words:", self.inside),
             ("Similar lines, which will not be erased:", self.near),

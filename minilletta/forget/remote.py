@@ -41,7 +41,7 @@ def forget(site: Site, text: str, inside_words: bool) -> Forgetting:
     """Erase a text here, and find out whether the remote holds it too."""
     eraser, memory = eraser_for(site, text, inside_words), site.memory
     is_unknown = was_synced(site.folder)
-    if memory and site.remote_root and is_unknown:
+    if memory and site.remote_root:
         with site.sync_lock(), suppress(Unreachable):
             Remote(site.remote_root, site.folder.name, LOOKING_SECONDS).fetch(memory)
             is_unknown = False
@@ -136,8 +136,9 @@ def _left_on(
     if remote.folder:
         run_git(remote.folder, "reflog", "expire", "--expire=now", "--all")
         prune(remote.folder)
-        if not left and holds(remote.folder, eraser):
-            left.append("a tag or another ref of the remote")
+    if before and not left:
+        with remote.readable(memory.git_dir / "remote-copy") as repository:
+            left = ["a tag or another ref of the remote"] if holds(repository, eraser) else []
     return left
 
 

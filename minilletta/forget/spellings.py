@@ -20,6 +20,7 @@ from minilletta.store.memory.validation import Limits
 Span = tuple[int, int]
 
 MARK = "_erased_"
+PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}  # Unicode keeps these whole
 SHORTEST_CUT = 8  # a subject or an echo may keep only the start of a text, and then "…"
 ESCAPE = r'\\\\*(?:(?:u[dD][89abAB][0-9a-fA-F]{2}\\+)?u[0-9a-fA-F]{4}|[nrt"/])'
 # Ids, times and hashes tie the records together, and hold a text only by chance.
@@ -29,7 +30,8 @@ FREE_FORM = ("extra", "before", "after", "models")  # below these, even keys and
 
 def folded(text: str) -> str:
     """Without letter case, accents or full-width forms."""
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold())
+    apart = unicodedata.normalize("NFKD", text).casefold()
+    return re.sub("[\u0300-\u036føłđıæœ]", lambda each: PLAIN.get(each[0], ""), apart)
 
 
 def unescaped(text: str) -> str:
@@ -49,7 +51,8 @@ def _letters(unit: str) -> str:
 
 def _pattern_for(text: str) -> str:
     """The letters and digits of `text`, with whatever may stand between them."""
-    steps = regex.findall(r"([\W_]*)([^\W_]|$)", text := folded(text).strip())
+    text = re.sub(r"^[-*•] +", "", folded(text).strip())  # as when a line of memory is pasted
+    steps = regex.findall(r"([\W_]*)([^\W_]|$)", text)
     (opening, first), *rest = [step for step in steps if step[1]] or [("", "(?!)")]
     parts, last = [_edge(opening) + first], first
     for gap, character in rest:
@@ -61,7 +64,8 @@ def _pattern_for(text: str) -> str:
 
 def _edge(symbols: str) -> str:
     """A full stop or a quote may be missing, but C++ is not C."""
-    return "".join(regex.escape(each) + "?" * (each in ".,;:!?'\"()。") for each in symbols)
+    is_optional = regex.compile(r"[\p{Term}\p{QMark}\p{Ps}\p{Pe}`]").match
+    return "".join(regex.escape(each) + "?" * bool(is_optional(each)) for each in symbols)
 
 
 def _gap(left: str, gap: str, right: str) -> str:
@@ -70,7 +74,7 @@ def _gap(left: str, gap: str, right: str) -> str:
         return r"(?:[.,]|[ -]?(?=\d{3}))" if gap else rf"(?:{thousands}|[ ()/\p{{Pd}}]{{0,3}}+)"
     if gap:
         symbol = r"[\W_]" if "\n" in gap else r"[[\W_]--\n]"  # two list items are not one phrase
-        return rf"(?>\s++(?=\w)|{symbol}{{0,{len(gap) + 3}}})"
+        return rf"(?>\s++(?=\w)|%(?:20|40|2b)|{symbol}{{0,{len(gap) + 3}}})"  # "%20" is in a URL
     is_one_word = (left + right).isalpha() and not regex.search(f"(?V1){UNSPACED}", left + right)
     return "" if is_one_word else "[ -]?"
 

@@ -3,13 +3,14 @@
 import re
 import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote
 
 from minilletta.core.text import one_line
-from minilletta.store.disk import explaining_disk_errors
+from minilletta.store.disk import explaining_disk_errors, remove_tree
 from minilletta.store.memory.git import run_git
 from minilletta.store.memory.repository import Refused, Repository
 from minilletta.store.sync.network import network_git
@@ -78,6 +79,17 @@ class Remote:
             options.append("--receive-pack=git -c core.hooksPath=hooks receive-pack")
         self._git(memory.path, "push", *options, "--", self.url, f"{commit}:refs/heads/main")
         memory.git("update-ref", f"{FETCHED}/main", commit)
+
+    @contextmanager
+    def readable(self, scratch: Path) -> Iterator[Path]:
+        """The repository itself or, if it is on a server, a copy of its branches and tags."""
+        remove_tree(scratch)  # a killed run may have left one
+        try:
+            if not self.folder:
+                self._git(scratch.parent, "clone", "--bare", "-q", "--", self.url, str(scratch))
+            yield self.folder or scratch
+        finally:
+            remove_tree(scratch)
 
     def _git(self, folder: Path, *args: str) -> str:
         if self.folder and not self.folder.parent.is_dir():
