@@ -6,6 +6,7 @@ import stat
 import pytest
 
 from minilletta import Agent, MinillettaError
+from minilletta.settings import Settings
 from minilletta.store import disk
 from minilletta.store.memory.damage import damage, recover
 from minilletta.store.memory.git import USER
@@ -91,3 +92,10 @@ def test_a_sound_repository_and_its_drafts_are_left_alone(agent):
     (agent.memory.path / "human.md").write_text("a draft")
     assert (damage(agent.memory), recover(agent.memory)) == ([], [])
     assert agent.memory.loose_edits() == ["human.md"]
+
+
+def test_an_older_home_and_a_new_remote_are_closed_to_other_users(agent, tmp_path):
+    agent.folder.chmod(0o755)
+    Agent(agent.home, settings=Settings(remote_root=str(tmp_path))).chat("remember: I like tea")
+    for folder in agent.folder, tmp_path / "agent-default.git":
+        assert stat.S_IMODE(folder.stat().st_mode) == 0o700

@@ -100,6 +100,13 @@ def make_folder(folder: Path) -> None:
             sync_to_disk(folder.parent)
 
 
+def keep_private(folder: Path) -> None:
+    """Shut other users out of a folder that git, a copy or an earlier release has made."""
+    with suppress(OSError):  # some disks have no permissions
+        if (mode := folder.stat().st_mode) & 0o077:
+            folder.chmod(mode & 0o700)
+
+
 def sync_to_disk(*paths: Path) -> None:
     """Wait until these files, or the names in these folders, would survive a loss of power."""
     for path in paths:

@@ -8,7 +8,7 @@ from typing import Any
 from minilletta.core.clock import Clock
 from minilletta.core.data import Data
 from minilletta.core.errors import MinillettaError, ToolError
-from minilletta.store.disk import Record, locked
+from minilletta.store.disk import Record, keep_private, locked
 
 FORMAT_VERSION = 1
 USUAL_HOME = Path("~/.mini-letta")
@@ -112,6 +112,7 @@ def open_record(folder: Path, clock: Clock, system: str | None, may_create: bool
                 record = AgentRecord(id=id, name=id, system=DEFAULT_SYSTEM, created_at=now)
                 record.save(folder / "agent.json")
     stored = read_record(folder).system
+    keep_private(folder)
     wanted = DEFAULT_SYSTEM if system is None and stored == OLD_SYSTEM else system
     if wanted not in (None, stored):
         with editing_record(folder) as record:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote
 
 from minilletta.core.text import one_line
-from minilletta.store.disk import explaining_disk_errors, remove_tree
+from minilletta.store.disk import explaining_disk_errors, keep_private, remove_tree
 from minilletta.store.memory.git import run_git
 from minilletta.store.memory.repository import Refused, Repository
 from minilletta.store.sync.network import network_git
@@ -53,6 +53,7 @@ class Remote:
             return
         with explaining_disk_errors(self.folder), TemporaryDirectory(dir=self.folder.parent) as new:
             run_git(Path(new), "init", "--bare", "-b", "main", "--template=", "draft")
+            keep_private(Path(new, "draft"))
             with suppress(OSError):  # another machine was quicker
                 Path(new, "draft").rename(self.folder)
 
