@@ -99,3 +99,10 @@ def test_an_older_home_and_a_new_remote_are_closed_to_other_users(agent, tmp_pat
     Agent(agent.home, settings=Settings(remote_root=str(tmp_path))).chat("remember: I like tea")
     for folder in agent.folder, tmp_path / "agent-default.git":
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+
+
+def test_a_turn_does_not_advise_committing_a_file_that_was_cut_short(agent):
+    agent.chat("remember: I am allergic to peanuts")
+    (file := agent.memory.path / "human.md").write_bytes(file.read_bytes()[:-12])
+    [warning] = agent.chat("Hello").warnings
+    assert "minilletta doctor" in warning and "memory commit" not in warning

@@ -19,6 +19,7 @@ from minilletta.forget.record import erasure_problems, unfinished
 from minilletta.layers.blocks import Blocks
 from minilletta.layers.file_tools import file_tools
 from minilletta.store import prompts
+from minilletta.store.memory.damage import cut_short
 from minilletta.store.memory.editor import Editor
 from minilletta.store.memory.files import (
     INDEX,
@@ -137,7 +138,8 @@ class GitMemory(Blocks):
         if (erasure := unfinished(self.agent.folder)) and erasure.stage == "here":
             turn.remind(erasure.problem, f"Run {self.agent.command(erasure.command)}.")
         elif loose := self.repository.waiting_edits():
-            advice = f"Run {self.agent.command('memory commit')}."
+            fix = "doctor" if cut_short(self.repository) else "memory commit"
+            advice = f"Run {self.agent.command(fix)}."
             turn.remind(f"Not in memory until committed: {', '.join(loose[:5])}.", advice)
         if problems := self.audit():
             turn.remind(f"Memory is invalid. {'. '.join(map(str, problems[:5]))}.")

@@ -31,9 +31,13 @@ def damage(memory: History) -> list[str]:
         found.append(f"{count(len(objects), 'object')} of git cannot be read, such as {objects[0]}")
     if not found and not _is_whole(memory, "HEAD"):
         found.append(f"part of the history in {memory.git_dir} is missing")
-    # Someone who deletes a file's last lines leaves a whole line at its end.
-    return found or [
-        f"{memory.path / path} is empty or cut short"
+    return found or [f"{memory.path / path} is empty or cut short" for path in cut_short(memory)]
+
+
+def cut_short(memory: History) -> list[str]:
+    """The files that end within a line. Someone who deletes the last lines leaves a whole one."""
+    return [
+        path
         for path, (kept, lost) in _cut_files(memory).items()
         if not kept.endswith("\n") and not lost.startswith(("\r", "\n"))
     ]
