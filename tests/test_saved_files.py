@@ -96,6 +96,16 @@ def test_a_pattern_that_can_match_nothing_is_refused(agent, typed):
         commit(agent, {LIMITS: json.dumps({"readOnlyFiles": [typed]})})
 
 
+@pytest.mark.parametrize("typed", ["personna.md", "memory/persona.md", "persona.md, human.md"])
+def test_a_read_only_name_that_no_file_has_is_refused(agent, typed):
+    with pytest.raises(Refused, match=f"memory has no {typed}"):
+        commit(agent, {LIMITS: json.dumps({"readOnlyFiles": [typed]})})
+    commit(agent, {LIMITS: json.dumps({"readOnlyFiles": ["later.md*", "team/"]})})
+    assert "read-only" in use_tool(
+        agent, "memory_write", path="later", content="A", description="B"
+    )
+
+
 def test_litter_blocks_neither_a_commit_nor_a_reflection(agent):
     litter = """.DS_Store ._human.md Thumbs.db desktop.ini .ipynb_checkpoints/human-checkpoint.md
     .human.md.swp human.md~ #human.md# .#human.md ~$human.md .~human.md .human.md.kate-swp

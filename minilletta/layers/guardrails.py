@@ -4,6 +4,7 @@ Each guard is a check on a commit, so it applies whichever tool or model made th
 is the user, who commits by hand or pulls their own memory from another machine.
 """
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
@@ -14,7 +15,7 @@ from minilletta.core.turn import Turn
 from minilletta.layers.git_memory import GitMemory
 from minilletta.store.approvals import Approvals
 from minilletta.store.known_secrets import KnownSecrets
-from minilletta.store.memory.git import AGENT, SYNC
+from minilletta.store.memory.git import AGENT, SYNC, USER
 from minilletta.store.memory.repository import Change, Repository
 from minilletta.store.memory.sources import quotes
 from minilletta.store.memory.validation import LIMITS_FILE, limits_in, matches_glob
@@ -55,6 +56,19 @@ def protected_paths(change: Change) -> list[str]:
         return []
     protected = [LIMITS_FILE, *limits_in(change.before).read_only_files]
     return [path for path in change.paths if is_listed(path, protected)]
+
+
+def check_read_only_names(change: Change) -> list[str]:
+    """A misspelt name in `readOnlyFiles` would protect nothing, and nobody would notice."""
+    if change.author != USER or LIMITS_FILE not in change.paths:
+        return []
+    old, new = (limits_in(files).read_only_files for files in (change.before, change.after))
+    names = [name for name in new if name not in old and not re.search(r"[*?]|/$", name)]
+    return [
+        f"readOnlyFiles: memory has no {name}. To protect a file before it exists, write {name}*"
+        for name in names
+        if not any(is_listed(path, [name]) for path in change.after)
+    ]
 
 
 def needs_approval(change: Change, rule_files: list[str]) -> bool:
@@ -99,7 +113,7 @@ class Guardrails(Layer):
         agent.conceal = self.known.conceal
         # Secrets go first, since another refusal might quote the line. Holding goes last, so that
         # the owner is never asked about a change that would be refused anyway.
-        self.memory.checks[:0] = [self.check_secrets, self.check_protection]
+        self.memory.checks[:0] = [self.check_secrets, self.check_protection, check_read_only_names]
         self.memory.checks.append(self.hold)
         self.memory.push_checks.append(self.check_secrets)  # for a commit made with --no-verify
 
