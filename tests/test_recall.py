@@ -358,3 +358,18 @@ def test_the_tool_takes_a_range_of_days_on_the_users_clock(agent):
 def test_the_schema_and_the_guidance_are_short(agent):
     text = compact_json(agent.tools["recall_search"].schema) + agent.layer(Recall).guidance()
     assert estimate_tokens(text) < 115
+
+
+@pytest.mark.parametrize(
+    ("fact", "question"),
+    [
+        ("Our database port is 5433", "do you know the database port"),
+        ("Our database port is 5433", "tell me the database port"),
+        ("我们的数据库端口是5433", "还记得数据库端口吗"),
+        ("我们的数据库端口是5433", "数据库端口是啥"),
+    ],
+)
+def test_a_question_typed_with_no_mark_does_not_bury_its_answer(agent, fact, question):
+    for text in [fact, *[question] * 5]:
+        agent.chat(text)
+    assert agent.search(question)[0].message.content == fact

@@ -66,8 +66,9 @@ def sentences(text: str) -> list[str]:
 
 def is_question(sentence: str) -> bool:
     """Whether it has a question mark or, as people often type it, no mark and an asking word."""
-    asking = rf"(?:^(?:what|which|who|when|where|why|how)\b|{ASKING_WORDS}).*(?<![.!。])$"
-    return bool(_compiled(rf"[?؟]$|{asking}").search(_folded(sentence)))
+    opening = "whats?|which|who|when|where|why|how|(?:do|did|can|could) you|tell me|remind me of"
+    asking = rf"(?:^(?:{opening})\b|{ASKING_WORDS}).*(?<![.!。])$"
+    return bool(_compiled(rf"(?:[?؟吗嗎啥]|是几)$|{asking}").search(_folded(sentence)))
 
 
 def words(text: str) -> list[str]:
