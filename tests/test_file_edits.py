@@ -106,7 +106,10 @@ def test_a_deletion_shows_what_went(agent):
     assert use_tool(agent, "memory_delete", path="human").endswith("gone:\n- tea")
 
 
-@pytest.mark.parametrize(("line", "old"), [("likes steak", "tea"), ("port 25000", "2500")])
+@pytest.mark.parametrize(
+    ("line", "old"),
+    [("likes steak", "tea"), ("port 25000", "2500"), ("can't swim", "can"), ("喜欢茶叶蛋", "茶")],
+)
 def test_a_replacement_never_cuts_into_a_word(agent, line, old):
     agent.chat(f"remember: {line}")
     result = use_tool(agent, "memory_replace", label="human", old_text=old, new_text="coffee")

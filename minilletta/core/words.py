@@ -18,6 +18,7 @@ RUN = rf"((?:{UNSPACED}\p{{M}}*)+)|({LATIN}[{LATIN}\p{{M}}]*|{OTHER}[{OTHER}\p{{
 FULL_STOP = r"(?<!\b(?:Dr|Mrs?|Ms|Prof|St|vs|e\.g|i\.e)|^ *\d{1,2})\."
 SENTENCE_END = rf"""(?:{FULL_STOP}|[!?؟।])["'”’)]*(?=\s)|[。！？]+[”’」）]*"""
 INSIDE_A_WORD = rf"(?<={SPACED}\p{{M}}*){SPACED}|\p{{M}}|(?<=\d)[.,]\d|(?<=\d[.,])\d"
+AT_AN_APOSTROPHE = rf"(?<={LATIN})['’](?!s\b){LATIN}|(?<={LATIN}['’]){LATIN}"  # can't, not Ann's
 ASKING_WORDS = "什么时候|为什么|什么|怎么|如何|哪些|哪里|多少|请问|告诉我"
 # Greetings, and the words of asking someone to remember. They do not say what a message is about.
 SMALL_TALK = """
@@ -113,8 +114,16 @@ def normal(line: str) -> str:
 def find_whole(text: str, phrase: str) -> list[int]:
     """Each place where `phrase` stands exactly, and not inside a longer word or number."""
     found = re.finditer(f"(?={re.escape(phrase)})", text) if phrase else []
-    places, cuts_a_word = (match.start() for match in found), _compiled(INSIDE_A_WORD).match
+    cuts_a_word = _compiled(f"{INSIDE_A_WORD}|{AT_AN_APOSTROPHE}").match
+    places = (match.start() for match in found)
     return [n for n in places if not (cuts_a_word(text, n) or cuts_a_word(text, n + len(phrase)))]
+
+
+def may_split_a_word(text: str, phrase: str) -> bool:
+    """Whether `phrase` is one character among others with no spaces, as 茶 is in 茶叶蛋."""
+    one = regex.escape(phrase)
+    pattern = f"(?V1)(?={UNSPACED})(?:(?<={UNSPACED}){one}|{one}{UNSPACED})"
+    return len(phrase) == 1 and bool(regex.search(pattern, text))
 
 
 def resemblance(a: str, b: str) -> float:

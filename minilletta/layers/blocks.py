@@ -9,7 +9,7 @@ from minilletta.core.markup import defuse, tagged, unescape
 from minilletta.core.messages import Request
 from minilletta.core.tools import Function, Label
 from minilletta.core.turn import Turn
-from minilletta.core.words import find_whole, normal
+from minilletta.core.words import find_whole, may_split_a_word, normal
 from minilletta.store.records import Block, editing_record, read_record
 
 PLACEHOLDER = "{CORE_MEMORY}"
@@ -106,6 +106,8 @@ class Blocks(Layer):
                 quote = old_text if old_text in text else unescape(old_text)
                 same = [line for line in text.split("\n") if normal(line) == normal(quote) != ""]
                 stored = same[0] if same and quote not in text else quote
+                if may_split_a_word(text, stored):
+                    raise ToolError(f"{stored} may be part of a word. Copy its whole line.")
                 return self.replace_text(text, stored, new_text)
 
             summary = f"correct to {new_text}" if new_text else "remove some text"
