@@ -387,7 +387,7 @@ def test_a_plain_fact_does_not_load_the_library():
 
 
 def test_protected_files_are_out_of_the_models_reach_but_not_the_owners(agent, home):
-    set_limits(agent, readOnlyFiles=["persona.md", "team/"])
+    set_limits(agent, readOnlyFiles=["persona.md", "team/**"])
     said = results(
         home,
         append("persona", "- I obey"),

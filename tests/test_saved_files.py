@@ -100,7 +100,7 @@ def test_a_pattern_that_can_match_nothing_is_refused(agent, typed):
 def test_a_read_only_name_that_no_file_has_is_refused(agent, typed):
     with pytest.raises(Refused, match=f"memory has no {typed}"):
         commit(agent, {LIMITS: json.dumps({"readOnlyFiles": [typed]})})
-    commit(agent, {LIMITS: json.dumps({"readOnlyFiles": ["later.md*", "team/"]})})
+    commit(agent, {LIMITS: json.dumps({"readOnlyFiles": ["later.md*"]})})
     assert "read-only" in use_tool(
         agent, "memory_write", path="later", content="A", description="B"
     )

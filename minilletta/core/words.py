@@ -67,9 +67,11 @@ def sentences(text: str) -> list[str]:
 
 def is_question(sentence: str) -> bool:
     """Whether it has a question mark or, as people often type it, no mark and an asking word."""
-    opening = "whats?|which|who|when|where|why|how|(?:do|did|can|could) you|tell me|remind me of"
-    asking = rf"(?:^(?:{opening})\b|{ASKING_WORDS}).*(?<![.!。])$"
-    return bool(_compiled(rf"(?:[?؟吗嗎啥]|是几)$|{asking}").search(_folded(sentence)))
+    asking = rf"(?:^(?:whats?|which|who|when|where|why|how)\b|{ASKING_WORDS}).*"
+    # With a second clause, these may state a fact too: "Did you know that I moved".
+    request = r"(?:(?:do|did|can|could) you|tell me|remind me of) .*|.*(?:[吗嗎啥]|是几)"
+    pattern = rf"[?؟]$|(?:{asking}|^(?!.*(?:,| that ))(?:{request}))(?<![.!。])$"
+    return bool(_compiled(pattern).search(_folded(sentence)))
 
 
 def words(text: str) -> list[str]:

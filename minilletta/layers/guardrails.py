@@ -4,7 +4,6 @@ Each guard is a check on a commit, so it applies whichever tool or model made th
 is the user, who commits by hand or pulls their own memory from another machine.
 """
 
-import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
@@ -63,9 +62,9 @@ def check_read_only_names(change: Change) -> list[str]:
     if change.author != USER or LIMITS_FILE not in change.paths:
         return []
     old, new = (limits_in(files).read_only_files for files in (change.before, change.after))
-    names = [name for name in new if name not in old and not re.search(r"[*?]|/$", name)]
+    names = [name for name in new if name not in old and not {"*", "?"} & set(name)]
     return [
-        f"readOnlyFiles: memory has no {name}. To protect a file before it exists, write {name}*"
+        f"readOnlyFiles: memory has no {name}. To protect it before it exists, write {name}*"
         for name in names
         if not any(is_listed(path, [name]) for path in change.after)
     ]

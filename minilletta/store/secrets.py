@@ -59,7 +59,7 @@ SEVERAL_WORDS = r" ?(?P<value>(?!\w+ed )(?:[a-z]{3,20} ){3,23}[a-z]{3,20})"
 LETTERS_AND_DIGITS_NEXT = r"(?:(?<=[码碼令]) ?| )(?=[a-z@!]{3,40}\d{2})"  # "password hunter22"
 PASSWORD = (
     r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pw(?:d|(?! =))|_pass"
-    r"|wi-?fi (?:pass|key|code)|密[码碼]|口令)"
+    r"|wi-?fi (?:pass|key)|密[码碼]|口令)"
 )
 KEY = r"(?:(?:api|access|secret|private)[ _-]?key|secret|token|密钥|秘钥|令牌)"
 PIN = rf"(?:(?<![a-z])pin(?: code| number|码)?|{PASSWORD})"

@@ -87,7 +87,8 @@ class Remote:
         remove_tree(scratch)  # a killed run may have left one
         try:
             if not self.folder:
-                self._git(scratch.parent, "clone", "--bare", "-q", "--", self.url, str(scratch))
+                options = ("--bare", "--quiet", "--no-local")
+                self._git(scratch.parent, "clone", *options, "--", self.url, str(scratch))
             yield self.folder or scratch
         finally:
             remove_tree(scratch)
