@@ -85,6 +85,7 @@ def stem(word: str) -> str:
     """A word without its accents and its English ending, so that "cafés" meets "cafe"."""
     import snowballstemmer
 
+    word = _compiled("[\u0591-\u05c7\u064b-\u0652]").sub("", word)  # Hebrew and Arabic vowels
     if not word.isalpha():
         return word
     word = _compiled("[\u0300-\u036f]").sub("", unicodedata.normalize("NFD", word))
