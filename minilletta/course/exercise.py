@@ -109,6 +109,11 @@ class Attempt:
             raise self.mistake(
                 "Your code raised an exception.", "no exception", repr(error)
             ) from error
+        else:
+            advice = "Your function returned an error. That is not a result, and it raises nothing."
+            self.require(
+                not isinstance(self.value, may_raise), advice, "a result, or a raised error"
+            )
 
     def mistake(self, advice: str, expected: str, actual: str | None = None) -> Mistake:
         actual = repr(self.value) if actual is None else actual
