@@ -7,7 +7,7 @@ import pytest
 
 from minilletta.core.errors import MinillettaError
 from minilletta.course import asking, hint, solution, your_turn
-from minilletta.course.exercise import Attempt, task
+from minilletta.course.exercise import Attempt, Mistake, task
 from minilletta.course.grading.catalogue import Catalogue
 from minilletta.course.grading.program import Program
 from minilletta.course.grading.report import check_path
@@ -66,6 +66,16 @@ def test_the_card_says_whose_function_the_lab_runs(source, card, is_theirs, monk
     assert (names["double"] is not double) == is_theirs == ("with your" in repr(shown[0]))
 
 
+def test_an_error_that_is_returned_has_not_been_raised():
+    assert isinstance(Attempt(int, "x", may_raise=(ValueError,)).value, ValueError)
+    with pytest.raises(Mistake, match="returned an error"):
+        Attempt(ValueError, "x", may_raise=(ValueError,))
+
+
+def test_the_last_hint_of_a_task_offers_its_answer_with_nothing_to_import():
+    assert "n + n" in hint(double).html.partition("<details")[2]
+
+
 def test_a_task_is_known_by_its_name():
     assert "Use" in repr(hint("double")) and "n + n" in repr(solution("double"))
     with pytest.raises(MinillettaError, match="Try: double"):
@@ -99,7 +109,7 @@ def test_an_earlier_task_that_has_not_passed_is_the_courses(earlier):
 def test_check_and_grade_count_a_lab_beside_its_exercises(run, tmp_path):
     private = tmp_path / "private.py"
     private.write_text(
-        "from minilletta.course.exercise import Attempt, task\n"
+        "from minilletta.course.exercise import Attempt, Mistake, task\n"
         "def double(n): return n + n\n"
         "EXERCISES = [task('v0.2', double, '', lambda f: Attempt(f, 3).equals(6, ''), ())]"
     )

@@ -78,6 +78,7 @@ def solved(id: str) -> bool:
 
 def hint(id: str) -> View:
     """One more hint each time it is called."""
+    id = getattr(id, "__name__", id)  # a learner may leave out the quotation marks
     exercise = find_exercise(id)
     hints, _ = exercise.hints, translator_of(usual_folder())
     _hints_shown[id] += 1
@@ -88,6 +89,9 @@ def hint(id: str) -> View:
     if len(cards) < len(hints):
         return stack(*cards, note(_("Run this cell again for the next hint.")))
     ending = _("That is the last hint.") if hints else _("This exercise has no hints.")
+    if exercise.course_version:  # a lab does not import `solution`
+        answer = folded(_("Show a worked answer"), text(worked_answer(exercise)))
+        return stack(*cards, note(ending), answer)
     if has_solution(exercise):
         ending += " " + _('For a worked answer, run solution("{}") in a new cell.').format(id)
     return stack(*cards, note(ending))
