@@ -120,13 +120,11 @@ class GitMemory(Blocks):
         if change.is_by_owner:
             return []
         tools, system = [tool.schema for tool in self.agent.tools.values()], self.agent.system()
+        estimate, window = self.agent.estimator(), self.agent.model.context_window
         before, after = (
-            fixed_tokens(
-                Request(self.prompt_from(system, files), [], tools), self.agent.estimator()
-            )
+            fixed_tokens(Request(self.prompt_from(system, files), [], tools), estimate)
             for files in (change.before, change.after)
         )
-        window = self.agent.model.context_window
         if after <= max(before, allowed := int(window * LARGEST_PROMPT)):
             return []
         return [
