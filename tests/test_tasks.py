@@ -106,6 +106,14 @@ def test_an_earlier_task_that_has_not_passed_is_the_courses(earlier):
     assert Program([IMPORT, cell(earlier), later]).judge(FOURFOLD).status == "passed"
 
 
+def test_a_renamed_lab_says_which_task_has_lost_its_decorator(tmp_path):
+    cells = [IMPORT, cell("...", "run_turn"), "def path_inside(folder, name): return folder"]
+    save({"cells": list(map(code, cells))}, tmp_path / "ada_1_2_homework.ipynb")
+    advice = {r.exercise.id: r.advice for r in check_path(tmp_path, Catalogue()).results}
+    assert "under `@your_turn`" in advice["v0.1-path_inside"]
+    assert "no notebook for exercises/v0.1" in advice["give-up"]
+
+
 def test_check_and_grade_count_a_lab_beside_its_exercises(run, tmp_path):
     private = tmp_path / "private.py"
     private.write_text(

@@ -116,8 +116,8 @@ def check_notebooks(
             elif result.status not in ("untried", earlier.status):
                 report.notes.append(_overruled(path, report.notebooks[id], lab))
     for exercise in exercises:
-        missing = Result(exercise, "untried", f"There is no notebook for {exercise.lab}.")
-        report.results.append(found.get(exercise.id, missing))
+        advice = f"There is no notebook for {exercise.folder}/{exercise.lab}."
+        report.results.append(found.get(exercise.id, Result(exercise, "untried", advice)))
     report.notes = sorted(set(report.notes))
     return report
 
@@ -151,7 +151,8 @@ def held_by(path: Path, cells: list[Cell], known: Collection[Exercise]) -> list[
     tags = {tag for cell in cells for tag in cell.metadata.tags}
     # A lab has the same file name as its exercises.
     if not checked and (asked or path.parent.name == "labs" or tags & LAB_TAGS):
-        return [task for task in tasks if task.answer in asked or task.lab == lab_of(path)]
+        labs = {task.lab for task in tasks if task.answer in asked} | {lab_of(path)}
+        return [task for task in tasks if task.lab in labs]
     defined = set(re.findall(r"^(?:def|class) (\w+)", code, re.MULTILINE))
     labs = (
         {exercise.lab for exercise in homework if exercise.id in checked}
