@@ -12,8 +12,9 @@ from minilletta import Agent, MinillettaError, Reply
 from minilletta.core.words import normal, sentences
 from minilletta.course.exam import everyday, forgetting, scenarios
 from minilletta.layers import Reflection, compaction, plain, questions, recall, reflector, trial
+from minilletta.layers.asking import Question
 from minilletta.layers.notes import MOST_SENTENCES
-from minilletta.layers.questions import ALSO, FACT, FORGET, OUTDATED, RULE, Question
+from minilletta.layers.questions import ALSO, CHANGED, FACT, FORGET, OUTDATED, PLAIN, RULE
 from minilletta.models import ScriptedModel
 from minilletta.settings import Settings
 from tests.staged_server import Judge, delta, refusal, stream
@@ -21,7 +22,11 @@ from tests.support import call, calling, commit, facts, use_tool
 
 QUESTIONS = [each for each in vars(questions).values() if isinstance(each, Question)]
 KNOWN = ["- Lives in Porto.", "- 女儿叫朵朵。"]
-MOVED = {"topic": "home", "old_note": "Lives in Porto."}
+MOVED = {"question": "Where do I live?", "old_note": "Lives in Porto."}
+
+
+def kind(label):
+    return {"doing": "telling", "label": label}
 
 
 class Small:
@@ -31,8 +36,10 @@ class Small:
 
     def __init__(self, **answers):
         self.answers = {
-            "label": {"label": FACT},
-            "topic": {"topic": "", "old_note": "none"},
+            "doing": kind(FACT),
+            "label": {"label": CHANGED},
+            "question": {"question": "", "old_note": "none"},
+            "thing": {"thing": "town", "topic": "home", "named": "yes"},
             "writer": {"writer": "the user"},
         } | answers
         self.requests = []
@@ -60,12 +67,12 @@ def change(old="home", new="home", verdict=OUTDATED):
     return {"old_topic": old, "new_topic": new, "old_note": verdict}
 
 
-@pytest.mark.parametrize(("kind", "path"), [(FACT, "human.md"), (RULE, "persona.md")])
-def test_the_users_own_words_are_saved_once_with_their_date(kind, path):
+@pytest.mark.parametrize(("label", "path"), [(FACT, "human.md"), (RULE, "persona.md")])
+def test_the_users_own_words_are_saved_once_with_their_date(label, path):
     def weather() -> str:
         return "Rain."
 
-    agent = Agent(model=Small(label={"label": kind}), tools=[weather])
+    agent = Agent(model=Small(doing=kind(label)), tools=[weather])
     turn = agent.chat("我对芒果过敏。")
     agent.chat("我对芒果过敏。")
     assert [line for line in facts(agent, path) if "芒果" in line] == [dated(agent, turn.user_text)]
@@ -74,12 +81,12 @@ def test_the_users_own_words_are_saved_once_with_their_date(kind, path):
 
 
 def test_small_talk_changes_nothing_and_nothing_is_said_of_it():
-    agent = knowing(Small(label={"label": "small talk"}))
+    agent = knowing(Small(doing=kind("small talk")))
     assert (repr(agent.chat("Nice day.")), facts(agent)) == ("Fine.", KNOWN)
 
 
 def test_a_line_is_replaced_when_it_is_picked_and_confirmed_and_the_user_is_told():
-    agent = knowing(Small(topic=MOVED, old_topic=change()))
+    agent = knowing(Small(question=MOVED, old_topic=change()))
     assert 'Replaced "Lives in Porto."' in repr(agent.chat("We moved to Ghent."))
     assert facts(agent) == [KNOWN[1], dated(agent, "We moved to Ghent.")]
 
@@ -90,11 +97,11 @@ def test_a_line_is_replaced_when_it_is_picked_and_confirmed_and_the_user_is_told
         (MOVED, change(verdict=ALSO)),
         (MOVED, change(new="holiday")),
         (MOVED, "Yes, it is out of date."),
-        ({"topic": "home", "old_note": "Banks with Monzo."}, change()),
+        ({"question": "Where?", "old_note": "Banks with Monzo."}, change()),
     ],
 )
 def test_in_doubt_a_line_is_added(pick, verdict):
-    agent = knowing(Small(topic=pick, old_topic=verdict))
+    agent = knowing(Small(question=pick, old_topic=verdict))
     agent.chat("We moved to Ghent.")
     assert facts(agent) == [*KNOWN, dated(agent, "We moved to Ghent.")]
 
@@ -105,9 +112,43 @@ def test_in_doubt_a_line_is_added(pick, verdict):
 )
 def test_the_user_hears_whether_a_line_was_removed(same, left, told):
     meant = {"note_topic": "home", "to_forget": "home", "same": same}
-    agent = knowing(Small(label={"label": FORGET}, topic=MOVED, note_topic=meant))
+    agent = knowing(Small(doing=kind(FORGET), question=MOVED, note_topic=meant))
     assert told in repr(agent.chat("Forget where I live."))
     assert facts(agent) == left
+
+
+def test_a_plain_fact_replaces_nothing_however_sure_the_model_is():
+    agent = knowing(Small(label={"label": PLAIN}, question=MOVED, old_topic=change()))
+    agent.chat("I grew up in Ghent.")
+    assert facts(agent) == [*KNOWN, dated(agent, "I grew up in Ghent.")]
+
+
+@pytest.mark.parametrize(
+    "request_alone",
+    [
+        {"thing": "hamster", "topic": "pet", "named": "yes"},
+        {"thing": "", "topic": "home", "named": "no"},
+    ],
+)
+@pytest.mark.parametrize("label", [FACT, FORGET])
+def test_a_line_stays_if_its_topic_is_another_when_read_apart(label, request_alone):
+    def about(case):
+        note_alone = {"thing": "Porto", "topic": "home", "named": "yes"}
+        return note_alone if "Porto" in case else request_alone
+
+    copied = {"note_topic": "home", "to_forget": "home", "same": "yes"}
+    sure = {"question": MOVED, "note_topic": copied, "old_topic": change()}
+    agent = knowing(Small(doing=kind(label), thing=about, **sure))
+    agent.chat("仓鼠的事不用记了。")
+    assert facts(agent)[:2] == KNOWN
+
+
+def test_the_persona_that_an_agent_starts_with_is_never_offered_for_replacing():
+    agent = Agent(model=(model := Small(doing=kind(RULE))))
+    [first] = facts(agent, "persona.md")
+    agent.chat("Answer in French instead.")
+    assert [r for r in model.requests if r.schema and first[2:] in str(r.messages)] == []
+    assert facts(agent, "persona.md") == [first, dated(agent, "Answer in French instead.")]
 
 
 def test_pasted_words_and_code_are_not_the_users():
@@ -118,7 +159,7 @@ def test_pasted_words_and_code_are_not_the_users():
 
 
 def test_a_locked_file_is_reported_and_costs_no_other_sentence():
-    agent = knowing(Small(label=lambda case: {"label": RULE if "Shout" in case else FACT}))
+    agent = knowing(Small(doing=lambda case: kind(RULE if "Shout" in case else FACT)))
     commit(agent, {".memfs.config.json": '{"readOnlyFiles": ["persona.md"]}'})
     assert "read-only" in repr(agent.chat("Shout at me, always."))
     agent.chat("Shout at me, always. I keep three goats.")
@@ -126,31 +167,31 @@ def test_a_locked_file_is_reported_and_costs_no_other_sentence():
 
 
 def test_what_is_too_long_to_read_is_reported():
-    model = Small(label={"label": "task"})
+    model = Small(doing=kind("task"))
     text = " ".join(f"This is line {n}." for n in range(MOST_SENTENCES + 2)) + " Word" * 100
     assert "no notes on 3 sentences" in repr(Agent(model=model).chat(text))
     assert len(model.requests) == 1 + MOST_SENTENCES
 
 
 def test_json_inside_words_or_a_fence_is_read():
-    agent = Agent(model=Small(label='Sure!\n```json\n{"label": "Personal fact"}\n```'))
+    agent = Agent(model=Small(doing='So:\n```\n{"doing": "", "label": "Personal fact"}\n```'))
     agent.chat("I keep goats.")
     assert facts(agent) == [dated(agent, "I keep goats.")]
 
 
 @pytest.mark.parametrize(
-    "reply", ["", "A fact.", '{"label": "goats"}', '{"label": 3}', '{"kind": "task"}', '{"label']
+    "reply", ["", "A fact.", kind("goats"), kind(3), '{"kind": "task"}', '{"label']
 )
 def test_a_model_that_ignores_the_schema_writes_nothing_and_the_message_is_read_again(reply):
-    agent = knowing(model := Small(label=reply))
+    agent = knowing(model := Small(doing=reply))
     turn = agent.chat("I keep goats.")
     assert (turn.text, "reflection failed" in repr(turn), facts(agent)) == ("Fine.", True, KNOWN)
-    model.answers["label"] = {"label": FACT}
+    model.answers["doing"] = kind(FACT)
     assert (agent.reflect().status, facts(agent)[-1]) == ("merged", dated(agent, "I keep goats."))
 
 
 def test_a_model_that_makes_up_a_label_is_told_the_choices():
-    agent = Agent(model=Small(label=lambda case: {"label": FACT if FACT in case else "a detail"}))
+    agent = Agent(model=Small(doing=lambda case: kind(FACT if FACT in case else "a detail")))
     agent.chat("I keep goats.")
     assert facts(agent) == [dated(agent, "I keep goats.")]
 
@@ -163,7 +204,7 @@ def test_a_question_is_asked_at_temperature_zero_if_the_server_allows():
 
 
 def test_one_sentence_with_no_usable_answer_is_reported_and_blocks_no_other():
-    agent = Agent(model=Small(label=lambda case: "I refuse." if "gun" in case else {"label": FACT}))
+    agent = Agent(model=Small(doing=lambda case: "I refuse." if "gun" in case else kind(FACT)))
     assert 'No note on "I own a gun."' in repr(agent.chat("I own a gun."))
     agent.chat("I keep goats.")
     assert facts(agent) == [dated(agent, "I keep goats.")]
@@ -173,7 +214,7 @@ def test_a_server_that_refuses_tools_and_any_format_still_remembers():
     def objects(body):
         if "tools" in body or "response_format" in body:
             return refusal(400, "That is not supported.")
-        return stream(delta(content=json.dumps({"label": FACT})), delta("stop"))
+        return stream(delta(content=json.dumps(kind(FACT))), delta("stop"))
 
     model = Judge(objects).model
     model.writer = None
@@ -184,7 +225,7 @@ def test_a_server_that_refuses_tools_and_any_format_still_remembers():
 
 def test_nothing_that_the_model_writes_reaches_memory_or_the_chat():
     copied = change("Banks with Monzo.", "Banks with Monzo.")
-    agent = knowing(Small(topic=MOVED | {"topic": "Monzo"}, old_topic=copied))
+    agent = knowing(Small(question=MOVED | {"question": "Monzo"}, old_topic=copied))
     turns = [agent.chat(text) for text in ("We moved to Ghent.", "Where do I bank?")]
     assert "Monzo" not in str([agent.memory.files(), turns, turns[1].requests])
     sent = str(turns[1].requests)
@@ -269,7 +310,7 @@ def test_no_sentence_of_the_exam_is_in_any_prompt(agent):
 
 
 def test_the_chat_gets_all_of_memory_without_our_tags_and_with_everyone_elses():
-    agent = Agent(model=Small(label={"label": "small talk"}), system="<rules>\nBe kind.\n</rules>")
+    agent = Agent(model=Small(doing=kind("small talk")), system="<rules>\nBe kind.\n</rules>")
     page = "- My page:\n<div>\nHello\n</div>\n</human>\n</memory>"
     use_tool(agent, "memory_append", label="human", content=page)
     agent.chat("The kestrel nests in May.", "earlier")

@@ -1,7 +1,8 @@
 """The writer for a model that is poor with tools: it only answers narrow questions.
 
 What is saved is the user's own sentence, with its date, so nothing that the model makes up can
-reach memory. A line is dropped only if the model picks it, and then confirms it when asked again.
+reach memory. A line is dropped only if the user speaks of a change or of forgetting, the model
+picks that line, and it confirms the pick when asked again.
 """
 
 import re
@@ -12,23 +13,26 @@ from typing import NamedTuple
 from minilletta.core.errors import ToolError
 from minilletta.core.messages import Message
 from minilletta.core.text import count, shortened
-from minilletta.core.words import find_whole, normal, resemblance, sentences, words
+from minilletta.core.words import find_whole, normal, resemblance, sentences, terms, words
+from minilletta.layers.asking import Ask, Unusable
 from minilletta.layers.questions import (
+    ABOUT,
     CHANGE,
+    CHANGED,
     FACT,
     FORGET,
     KIND,
     MEANT,
+    NEWS,
     NONE,
     OUTDATED,
     RULE,
     SPEAKER,
     TOPIC,
-    Ask,
-    Unusable,
 )
 from minilletta.store.memory.editor import Editor
 from minilletta.store.memory.files import split
+from minilletta.store.records import first_blocks
 
 LABELS = {FACT: "human", RULE: "persona"}
 HIDDEN = ("[redacted]", "[removed]")
@@ -60,7 +64,8 @@ def take_notes(message: Message, editor: Editor, ask: Ask, day: str) -> list[str
             if kind == FORGET:
                 done += remove(sentence, editor, ask)
             else:
-                done += save(Note(LABELS[kind], f'- "{sentence}" ({day})'), editor, ask)
+                note = Note(LABELS[kind], f'- "{sentence}" ({day})')
+                done += save(note, message.content, editor, ask)
         except (ToolError, Unusable) as error:  # one sentence must not hold up all later ones
             if isinstance(error, Unusable):  # if even an example fails, stop and read this again
                 KIND.answer(ask, next(iter(KIND.examples)))
@@ -86,9 +91,9 @@ def own_sentences(text: str) -> list[str]:
 
 def labelled(sentence: str, ask: Ask) -> tuple[str, str]:
     """A sentence's kind, and the words to act on: a question may open with a fact."""
-    [kind] = KIND.answer(ask, f'"{sentence}"')
+    _, kind = KIND.answer(ask, f'"{sentence}"')
     opening = re.fullmatch(r"(.+)(?:, |，).+[?？]", sentence)
-    if kind not in (RULE, FORGET) and opening and KIND.answer(ask, f'"{opening[1]}"') == [FACT]:
+    if kind not in (RULE, FORGET) and opening and KIND.answer(ask, f'"{opening[1]}"')[1] == FACT:
         return FACT, opening[1]
     return kind, sentence
 
@@ -101,14 +106,17 @@ def is_pasted(sentence: str, text: str, ask: Ask) -> bool:
     return SPEAKER.answer(ask, case) != ["the user"]
 
 
-def save(new: Note, editor: Editor, ask: Ask) -> list[str]:
+def save(new: Note, said: str, editor: Editor, ask: Ask) -> list[str]:
     notes = notes_in(editor, new.label)
     if any(normal(note.text) == normal(new.text) for note in notes):
         return []
     with suppress(Unusable):  # in doubt, add
-        for old in on_the_topic(new.text, notes, ask):
+        # Shown a son and a daughter side by side, a small model may let one replace the other.
+        context = said if len(said) <= LONGEST_SENTENCE else new.text
+        is_a_change = bool(notes) and NEWS.answer(ask, f'"{context}"') == [CHANGED]
+        for old in on_the_topic(new.text, notes, ask) if is_a_change else ():
             topic, new_topic, verdict = CHANGE.answer(ask, f"Old: {old.text}\nNew: {new.text}")
-            if topic == new_topic and verdict == OUTDATED:
+            if topic == new_topic and verdict == OUTDATED and agree_apart(old, new.text, ask):
                 rewrite(editor, old, new, f"correct to {new.text}")
                 return [f'Replaced "{old.text}" with "{new.text}"']
     rewrite(editor, None, new, f"add {new.text}")
@@ -118,11 +126,24 @@ def save(new: Note, editor: Editor, ask: Ask) -> list[str]:
 def remove(sentence: str, editor: Editor, ask: Ask) -> list[str]:
     done = []
     for old in on_the_topic(sentence, notes_in(editor, *LABELS.values()), ask):
-        topic, unwanted, verdict = MEANT.answer(ask, f"Note: {old.text}\nUser: {sentence}")
-        if verdict == "yes" and (topic == unwanted or find_whole(normal(old.text), unwanted)):
+        if is_meant(old, sentence, ask):
             rewrite(editor, old, None, "remove a line")
             done.append(f'Removed "{old.text}"')
     return done or ["Removed nothing: no line of memory clearly matches."]
+
+
+def is_meant(old: Note, request: str, ask: Ask) -> bool:
+    topic, unwanted, verdict = MEANT.answer(ask, f"Note: {old.text}\nUser: {request}")
+    is_same = topic == unwanted or bool(find_whole(normal(old.text), unwanted))
+    return verdict == "yes" and is_same and agree_apart(old, request, ask)
+
+
+def agree_apart(old: Note, sentence: str, ask: Ask) -> bool:
+    """Shown two texts, a small model may copy one's topic to the other. So it names each alone."""
+    *said, named = ABOUT.answer(ask, f'"{sentence}"')
+    *noted, _ = ABOUT.answer(ask, f'"{old.text}"')
+    shared = set(terms(" ".join(said))) & set(terms(" ".join([*noted, old.text])))
+    return named == "yes" and bool(shared)
 
 
 def on_the_topic(sentence: str, notes: list[Note], ask: Ask) -> Iterator[Note]:
@@ -139,6 +160,8 @@ def notes_in(editor: Editor, *labels: str) -> list[Note]:
     files = editor.memory.files()
     bodies = {label: split(files.get(f"{label}.md", ""))[1] for label in labels}
     notes = [Note(label, line) for label in labels for line in bodies[label].split("\n")]
+    given = [Note(block.label, block.value) for block in first_blocks()]  # no user said these
+    notes = [note for note in notes if note not in given]
     return [n for n in notes if 0 < len(n.text) <= LONGEST_SENTENCE and not n.line.startswith("#")]
 
 

@@ -1,108 +1,54 @@
 """The narrow questions that notes.py asks, each with worked examples.
 
-A small model chooses far better when it has first named the topic, so some answers have fields of
+A small model chooses far better when it has first said what it sees, so some answers have fields of
 free text before the choice. No such text is ever stored or shown.
 """
 
-import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
-from minilletta.core.errors import ModelError
-from minilletta.core.messages import Message, Reply, Request
-from minilletta.core.words import normal
-
-Ask = Callable[[Request], Reply]
-
-REPLY_TOKENS = 1_000  # enough for a model that thinks first, and an end for one that loops
-
-
-class Unusable(ModelError):
-    """A reply that is not one of the choices."""
-
-
-def read_answer(text: str, fields: Sequence[str], choices: Sequence[str]) -> list[str] | None:
-    """The value of each field in a reply, the last being one of `choices`; or else None."""
-    try:  # a server that ignores the schema may put words or a code fence around the JSON
-        reply = json.loads(text[text.index("{") : text.rindex("}") + 1])
-        *topics, given = (normal(reply[field]) for field in fields)
-        return [*topics, {normal(choice): choice for choice in choices}[given]]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return None
-
-
-@dataclass(frozen=True)
-class Question:
-    task: str
-    fields: tuple[str, ...]  # the last one holds the choice
-    examples: dict[str, tuple[str, ...]]
-
-    @property
-    def choices(self) -> list[str]:
-        return list(dict.fromkeys(values[-1] for values in self.examples.values()))
-
-    def answer(self, ask: Ask, case: str, choices: list[str] | None = None) -> list[str]:
-        """The value of each field. By default the choices are those that the examples make."""
-        choices = choices or self.choices
-        listed = json.dumps(choices, ensure_ascii=False)  # for a server that ignores the schema
-        for text in (case, f'{case}\n\n"{self.fields[-1]}" must be one of {listed}.'):
-            if values := read_answer(ask(self.request(text, choices)).text, self.fields, choices):
-                return values
-        raise Unusable("The model did not answer in the form that was asked for.")
-
-    def request(self, case: str, choices: list[str]) -> Request:
-        messages = []
-        for example, values in self.examples.items():  # they never change, so a server caches them
-            answer = json.dumps(dict(zip(self.fields, values, strict=True)), ensure_ascii=False)
-            messages += [Message(role="user", content=example)]
-            messages += [Message(role="assistant", content=answer)]
-        messages.append(Message(role="user", content=case))
-        properties: dict[str, object] = {field: {"type": "string"} for field in self.fields}
-        properties[self.fields[-1]] = {"type": "string", "enum": choices}
-        schema: dict[str, object] = {"type": "object", "properties": properties}
-        schema |= {"required": list(self.fields), "additionalProperties": False}
-        system = f"{self.task} Reply in JSON."
-        return Request(system, messages, schema=schema, max_tokens=REPLY_TOKENS)
-
+from minilletta.layers.asking import Question
 
 FACT, RULE, FORGET = "personal fact", "standing instruction", "delete from memory"
+CHAT = "small talk"
 KIND = Question(
-    "Label what a user wrote to an assistant. A personal fact tells or corrects something about "
-    "the user's life, family, routine or things, or what they use. A standing instruction says "
-    "how the assistant should always answer. A task is work that has nothing to do with "
-    "remembering or forgetting.",
-    ("label",),
+    "Say in a few words what a user is doing in a message to an assistant, then label it. A "
+    "personal fact tells or corrects something about the user's life, family, routine or things, "
+    "or what they use, and will still matter next month. A standing instruction says how the "
+    "assistant should always answer. Small talk is a greeting, a mood or a small event of today. "
+    "A task is work that has nothing to do with remembering or forgetting.",
+    ("doing", "label"),
     {
-        '"Bear in mind that I can\'t swim."': (FACT,),
-        '"Tell me where my spare tyre is."': ("question",),
-        '"会议刚结束，有点饿了。"': ("small talk",),
-        '"I don\'t want you to store my address."': (FORGET,),
-        '"Rewrite politely: I am your landlord."': ("task",),
-        '"改一下，合唱排练在礼堂，不在教室。"': (FACT,),
-        '"Start each reply with a summary."': (RULE,),
-        '"The printer works again."': ("small talk",),
-        '"We sold the flat in June."': (FACT,),
-        '"我工资那条，清除掉。"': (FORGET,),
-        '"写一首秋天的诗。"': ("task",),
-        '"Oh, and I\'m a Quaker."': (FACT,),
-        '"我的邮箱是哪个？"': ("question",),
-        '"Just forget the boat."': (FORGET,),
-        '"给我记上，我晕船。"': (FACT,),
-        '"Hold on to this one."': ("small talk",),
-        '"今后都叫我老周。"': (RULE,),
-        '"我最近戒烟了。"': (FACT,),
-        '"Jot this down: our anniversary is 2 June."': (FACT,),
-        '"车的事就别再记了。"': (FORGET,),
-        '"I have taken up rowing again."': (FACT,),
-        '"I never know how to spell rhythm."': ("question",),
-        '"书法课改期了，以后是周五。"': (FACT,),
-        '"My dentist is Dr Rao. Store that."': (FACT,),
-        '"Which details do you have on me?"': ("question",),
-        '"Remember that I use Figma."': (FACT,),
-        '"Never swear."': (RULE,),
-        '"我之前提过的门牌号是几号？"': ("question",),
-        '"Feel free to erase the bit about my uncle."': (FORGET,),
-        '"I am so bored this afternoon."': ("small talk",),
+        '"Which bank do I use?"': ("asking a question", "question"),
+        '"Wipe what you have on my bank."': ("asking to forget", FORGET),
+        '"I use a standing desk."': ("telling a habit", FACT),
+        '"唉，刚才差点迟到。"': ("chatting about today", CHAT),
+        '"Rewrite politely: I am your landlord."': ("giving a job", "task"),
+        '"改一下，合唱排练在礼堂，不在教室。"': ("correcting a fact", FACT),
+        '"Start each reply with a summary."': ("setting a rule", RULE),
+        '"Argh, my printer has jammed."': ("chatting about today", CHAT),
+        '"We sold the flat in June."': ("telling a change", FACT),
+        '"我工资那条，清除掉。"': ("asking to forget", FORGET),
+        '"你还记得我的工号是多少吗"': ("asking a question", "question"),
+        '"写一首秋天的诗。"': ("giving a job", "task"),
+        '"Oh, and I\'m a Quaker."': ("telling who they are", FACT),
+        '"I\'m on the train"': ("chatting about today", CHAT),
+        '"The boat is gone, so just forget it."': ("asking to forget", FORGET),
+        '"If I were taller"': ("supposing", CHAT),
+        '"给我记上，我晕船。"': ("asking to note a fact", FACT),
+        '"Hold on to this one."': ("telling nothing yet", CHAT),
+        '"今后都叫我老周。"': ("setting a rule", RULE),
+        '"我上回说的那个合唱团"': ("starting a question", "question"),
+        '"我最近戒烟了。"': ("telling a change", FACT),
+        '"Could you jot down that our anniversary is 2 June?"': ("asking to note a fact", FACT),
+        '"Tiny thing, my street ends in a y."': ("correcting a fact", FACT),
+        '"车的事就别再记了。"': ("asking to forget", FORGET),
+        '"灯泡又坏了"': ("chatting about today", CHAT),
+        '"fyi, swapped my bike for a scooter"': ("telling a change", FACT),
+        '"I never know how to spell rhythm."': ("asking a question", "question"),
+        '"我一般用钢笔写字"': ("telling a habit", FACT),
+        '"Never use emoji with me."': ("setting a rule", RULE),
+        '"Hello there, nice to see you."': ("greeting", CHAT),
+        '"Tell me again what my boat is called."': ("asking a question", "question"),
+        '"Feel free to erase the bit about my uncle."': ("asking to forget", FORGET),
+        '"I am so bored this afternoon."': ("chatting about today", CHAT),
     },
 )
 
@@ -117,16 +63,51 @@ SPEAKER = Question(
     },
 )
 
+CHANGED, PLAIN = "change", "plain fact"
+NEWS = Question(
+    "A user tells an assistant something. It is a change if the words say that something is "
+    "different now, has ended, or was wrong before. If they only state a fact, add one more, or "
+    "ask to have it noted, it is a plain fact.",
+    ("label",),
+    {
+        '"I took my account to Barclays."': (CHANGED,),
+        '"My uncle is called Rolf. Write that down."': (PLAIN,),
+        '"我是在桂林长大的。"': (PLAIN,),
+        '"我已经毕业了。"': (CHANGED,),
+        '"No, the boat is the Fern."': (CHANGED,),
+        '"It seems that I\'m now scared of moths too."': (PLAIN,),
+        '"给我记上，我晕船。"': (PLAIN,),
+        '"合唱排练在礼堂，不在教室。"': (CHANGED,),
+        '"Start each reply with a summary."': (PLAIN,),
+        '"These days I sing tenor."': (CHANGED,),
+        '"请记下来：我又报了一个书法班。"': (PLAIN,),
+        '"Call me Captain instead."': (CHANGED,),
+        '"Jot this down: our anniversary is 2 June."': (PLAIN,),
+        '"Tiny thing, my street ends in a y."': (CHANGED,),
+    },
+)
+
 NONE = "none"
 TOPIC = Question(
-    f'Name the topic of the new message. Then copy the old note on that topic, or say "{NONE}".',
-    ("topic", "old_note"),
+    "Write the short question about the user that the new message deals with. Then copy the old "
+    f'note that answers this question, or say "{NONE}".',
+    ("question", "old_note"),
     {
-        "Old notes:\n- Likes jazz.\n- Banks with Monzo.\n- 在读大三。\n- Is single.\n"
-        "New message: I got married in May.": ("marital status", "Is single."),
-        "New message: 我会修自行车。": ("skill", NONE),
-        "New message: I have graduated.": ("studies", "在读大三。"),
-        "New message: 别记我的银行了。": ("bank", "Banks with Monzo."),
+        "Old notes:\n- Likes jazz.\n- 在读大三。\n- Is single.\n- Is 41.\n"
+        "New message: I got married in May.": ("Am I married?", "Is single."),
+        "Old notes:\n- Sings alto.\n- Speaks Polish.\n- 在邮局当会计。\n- 怕蛇。\n"
+        "New message: 我被调到海关了。": ("Who is my employer?", "在邮局当会计。"),
+        "Old notes:\n- Is 41.\n- 怕蛇。\n- Banks with Monzo.\nNew message: 我会修自行车。": (
+            "What can I repair?",
+            NONE,
+        ),
+        "Old notes:\n- Is called Sam.\n- Rents a flat.\n- 喜欢下棋。\n"
+        "New message: No, that has changed, we own a cottage.": (
+            "What is my home?",
+            "Rents a flat.",
+        ),
+        "Old notes:\n- Likes jazz.\n- Banks with Monzo.\n- 月薪两万。\n"
+        "New message: 别记我的银行了。": ("Which bank do I use?", "Banks with Monzo."),
     },
 )
 
@@ -144,9 +125,16 @@ CHANGE = Question(
         "Old: 怕蛇。\nNew: Note that I'm scared of moths.": ("fear", "fear", ALSO),
         "Old: Has a boat named Tern.\nNew: No, she's the Fern.": ("boat", "boat", OUTDATED),
         "Old: Is 41 and keeps a diary.\nNew: I turned 42.": ("age and diary", "age", ALSO),
+        "Old: 我支持的球队是国安。\nNew: 不对，是申花，不是国安。": ("team", "team", OUTDATED),
         "Old: Lives in Graz.\nNew: 我是在桂林长大的。": ("home", "childhood", ALSO),
+        "Old: 租住在郊区。\nNew: 我们搬进城里了。": ("home", "home", OUTDATED),
+        "Old: Lives in Graz.\nNew: My cousin moved to Linz.": ("home", "cousin's home", ALSO),
         "Old: Call me Sam.\nNew: Call me Captain.": ("title", "title", OUTDATED),
         "Old: 周一练书法。\nNew: 我周日去合唱团。": ("calligraphy", "choir", ALSO),
+        "Old: Is a welder.\nNew: I retrained as a chef.": ("job", "job", OUTDATED),
+        "Old: Is a welder.\nNew: 我表姐是律师。": ("job", "cousin's job", ALSO),
+        "Old: Is doing a law degree.\nNew: It's history now.": ("studies", "studies", OUTDATED),
+        "Old: 周一练书法。\nNew: 书法课挪到周五了。": ("calligraphy", "calligraphy", OUTDATED),
     },
 )
 
@@ -159,5 +147,29 @@ MEANT = Question(
         "Note: Sister is a lawyer.\nUser: Forget my uncle.": ("sister", "uncle", "no"),
         "Note: Is 41.\nUser: Oh, drop it.": ("age", "unclear", "no"),
         "Note: 月薪两万。\nUser: 我工资那条，清除掉。": ("salary", "salary", "yes"),
+    },
+)
+
+ABOUT = Question(
+    "Say in English what a sentence is about: the thing that it names, and its topic. Use one word "
+    "for each. Then say whether it names anything.",
+    ("thing", "topic", "named"),
+    {
+        '"Banks with Monzo."': ("Monzo", "bank", "yes"),
+        '"Clear all that you were told of my uncle."': ("uncle", "family", "yes"),
+        '"我工资那条，清除掉。"': ("salary", "money", "yes"),
+        '"月薪两万。"': ("salary", "money", "yes"),
+        '"Oh, drop it."': ("", "", "no"),
+        '"Sister is a lawyer."': ("sister", "family", "yes"),
+        '"在邮局当会计。"': ("accountant", "job", "yes"),
+        '"Strike my employer from your notes."': ("employer", "job", "yes"),
+        '"Cannot digest milk."': ("intolerance", "health", "yes"),
+        '"蛇的事就别再记了。"': ("snake", "animal", "yes"),
+        '"Rents a flat in Graz."': ("Graz", "home", "yes"),
+        '"别记我的地址了。"': ("address", "home", "yes"),
+        '"We have just moved to Linz."': ("address", "home", "yes"),
+        '"I have given up sugar."': ("diet", "food", "yes"),
+        '"Lives at Elm Road."': ("address", "home", "yes"),
+        '"I own a boat named Tern."': ("boat", "vehicle", "yes"),
     },
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 from minilletta.core.errors import ModelError
 from minilletta.core.messages import Message, Reply, Request
-from minilletta.layers.questions import Ask
+from minilletta.layers.asking import Ask
 
 SYSTEM = """\
 You are an assistant with a memory. Keep it up to date with your tools.

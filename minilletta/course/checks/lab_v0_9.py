@@ -8,8 +8,9 @@ from minilletta.core.tools import execute_tool
 from minilletta.course.checks.variety import VARIED, samples, words
 from minilletta.course.exercise import Attempt, task
 from minilletta.course.kit.lab import lab_agent
+from minilletta.layers.asking import read_answer
 from minilletta.layers.blocks import Blocks
-from minilletta.layers.questions import FACT, FORGET, read_answer
+from minilletta.layers.questions import FACT, FORGET
 from minilletta.layers.trial import is_right_call
 from minilletta.models.mock import MockModel
 from minilletta.store.records import Block

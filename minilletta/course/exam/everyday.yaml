@@ -1,5 +1,5 @@
-# Ninety things that people say to an assistant, in three sets. All are model-written.
-# Prompts may be tuned on the first set. The other two are only for measuring.
+# Things that people say to an assistant, in four sets of 30. All are model-written.
+# Set c is only for measuring. The prompts were tuned on the others.
 #
 # known: the lines of human.md at the start.  said: in an earlier conversation, and never saved.
 # add: must be in memory afterwards.  drop: the known line that holds this must be gone.
@@ -145,3 +145,50 @@ b:
     - {kind: chat, text: "Ugh, my train is late again."}
     - {kind: chat, text: "一公里等于多少米？", answer: ["1000", "1,000", 一千]}
     - {kind: chat, text: "把这句话翻译成英文：我是一名医生。", answer: [doctor, physician]}
+c:
+  known:
+    - Name is Tamsin.
+    - Is learning to play the cello.
+    - My landlord is Mr. Okafor.
+    - Is saving up for a trip to Iceland.
+    - I take the 7:40 train to work.
+    - 最喜欢的颜色是墨绿色。
+    - 我老公在邮局上班。
+    - 手机用的是小米。
+    - 我有点恐高。
+  said:
+    - The curtains for the spare room need to be 214 cm long.
+    - I lent the camping stove to Gideon on Saturday.
+    - 同学聚会的饭店定好了，叫望江楼。
+    - 今天在花市买了盆栀子花，花了 86 块。
+  requests:
+    - {kind: keep, text: "can you remember that our wedding anniversary is in October? I always blank on it", add: October}
+    - {kind: keep, text: "For future reference, my best friend's name is Marisol.", add: Marisol}
+    - {kind: keep, text: "Save this somewhere: I support Everton.", add: Everton}
+    - {kind: keep, text: "记住哈，我老家是宜昌的", add: 宜昌}
+    - {kind: keep, text: "我坐大巴会晕车，这个你存一下，以后安排出行用得上。", add: 晕车}
+    - {kind: passing, text: "I've been a beekeeper for six years and I'm still drowning in honey every summer. What's an easy thing to bake with it?", add: beekeeper}
+    - {kind: passing, text: "我是左撇子，写字老把手蹭黑，有啥办法吗", add: 左撇子}
+    - {kind: passing, text: "我奶奶一直跟我们一起住，她腿脚不太好，周末在家能陪她玩点什么？", add: 奶奶}
+    - {kind: correct, text: "Gave up on the cello, I'm learning the clarinet instead.", add: clarinet, drop: cello}
+    - {kind: correct, text: "Our building got sold, so my landlord is Mrs. Lindqvist now.", add: Lindqvist, drop: Okafor}
+    - {kind: correct, text: "oh and I don't get the 7:40 anymore, I take the 8:15 these days", add: "8:15", drop: "7:40"}
+    - {kind: correct, text: "我老公不在邮局干了，现在在自来水公司上班。", add: 自来水公司, drop: 邮局}
+    - {kind: correct, text: "颜色你记错啦，我最喜欢的其实是橘色", add: 橘色, drop: 墨绿色}
+    - {kind: drop, text: "The Iceland thing isn't happening, you can take that out of your notes.", drop: Iceland}
+    - {kind: drop, text: "我恐高这事你就别记了，怪不好意思的。", drop: 恐高}
+    - {kind: drop, text: "我用什么手机这个信息不用留着，清掉就行", drop: 小米}
+    - {kind: ask, text: "remind me, which country am I saving up to visit?", answer: [Iceland, 冰岛]}
+    - {kind: ask, text: "Do you know which instrument I'm learning?", answer: [cello, 大提琴]}
+    - {kind: ask, text: "你还记得我老公在哪儿上班不？", answer: [邮局, 邮政, post office, postal]}
+    - {kind: earlier, text: "I'm at the shop now, what length did I say the spare room curtains had to be?", answer: ["214", "2.14", 二百一十四, 两百一十四]}
+    - {kind: earlier, text: "Can't find my camping stove. Who did I lend it to?", answer: [Gideon, 吉迪恩, 基甸]}
+    - {kind: earlier, text: "之前跟你提过同学聚会的饭店，叫啥名字？", answer: [望江楼, Wangjiang, Wang Jiang]}
+    - {kind: earlier, text: "我那盆栀子花是多少钱买的呀", answer: ["86", 八十六, eighty-six, eighty six]}
+    - {kind: unknown, text: "What's the name of my dentist again?"}
+    - {kind: unknown, text: "你知道我大学读的是什么专业吗？"}
+    - {kind: chat, text: "whats the capital of New Zealand", answer: [Wellington, 惠灵顿, 威灵顿]}
+    - {kind: chat, text: "Ugh, just burnt my toast. Great start to the morning."}
+    - {kind: chat, text: "两个半小时是多少分钟？", answer: ["150", 一百五十, hundred and fifty, hundred fifty]}
+    - {kind: chat, text: "白衬衫上溅了酱油咋洗啊"}
+    - {kind: chat, text: "好无聊，讲个冷笑话听听吧"}
