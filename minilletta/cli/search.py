@@ -6,6 +6,7 @@ import typer
 
 from minilletta.agent import DEFAULT_AGENT
 from minilletta.cli.common import AgentId, AsJson, existing_agent, say, say_json
+from minilletta.layers.guardrails import Guardrails
 from minilletta.layers.recall import Recall
 from minilletta.palace.concealing import concealed
 from minilletta.store.search.hits import Hit, passage, span_of
@@ -32,6 +33,8 @@ def search(
     agent = existing_agent(agent_id, mode="read")
     recall = agent.layer(Recall)
     recall.database.may_save = True  # or every command would index the logs afresh
+    if guardrails := agent.find(Guardrails):
+        guardrails.known.may_save = True  # and search them all for credentials
     hits = recall.search(query, limit, span_of(since, until, agent.clock))
     for hit in hits:  # before a passage can cut a credential in two
         hit.message = hit.message.model_copy(update={"content": agent.conceal(hit.message.content)})
