@@ -188,8 +188,8 @@ def test_a_home_that_is_a_file_is_named(run, home):
 
 
 def test_text_cannot_drive_the_terminal(agent):
-    text = "[bold]<img src=x onerror=alert(1)>\x1b[2J\x07"
-    shown = "[bold]<img src=x onerror=alert(1)>\\x1b[2J\\x07"
+    text = "[bold]<img src=x onerror=alert(1)>\x1b[2J\x07\u202e"
+    shown = "[bold]<img src=x onerror=alert(1)>\\x1b[2J\\x07\\u202e"
     agent.chat(f"remember: {text}")
     for command in (["chat", "-p", "who am I"], ["prompt", "--fresh"], ["memory", "log"]):
         assert shown in output(*command)

@@ -147,6 +147,7 @@ def test_lines_of_deferred_files_are_found_both_ways_and_follow_edits(agent):
     result = use_tool(agent, "recall_search", query="gate code")
     assert "1623" in result and "4815" not in result
     assert agent.search("1623") == []
+    assert "1623" in use_tool(agent, "memory_read", path="memory/trips/a.md")
 
 
 @pytest.mark.parametrize("window", [900, 1200, 32_000])

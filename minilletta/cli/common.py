@@ -20,7 +20,7 @@ AgentId = Annotated[str, typer.Option("--agent", "-a", help="The agent's id.")]
 ConversationId = Annotated[str, typer.Option("--conversation", "-c", help="The conversation's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")  # the last two reverse text
 
 
 def say(

@@ -33,6 +33,8 @@ class Editor:
 
     def read(self, name: str) -> str:
         files = self.memory.files()
+        if path_for(name, files) not in files:
+            name = name.removeprefix("memory/")  # as a search hit names it
         return read_file(files, path_for(name, files))
 
     def edit(
