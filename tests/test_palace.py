@@ -2,9 +2,11 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 from starlette.testclient import TestClient
@@ -354,3 +356,21 @@ def test_another_user_of_the_machine_is_refused(agent, options, status):
             assert (asked_by(0), asked_by(65534)) == (200, status)
         finally:
             server.terminate()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without asking it")
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 0)])
+def test_the_server_stops_while_a_browser_holds_a_connection(stop, status):
+    command = [sys.executable, "-m", "minilletta", "palace", "--port", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, **pipes) as server, socket.socket() as browser:
+        try:
+            browser.connect(("127.0.0.1", int(re.search(r":(\d+)/", server.stdout.readline())[1])))
+            browser.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 1000)
+            assert browser.recv(12) == b"HTTP/1.1 200"
+            time.sleep(1)  # for the unread pages to fill the connection, which then cannot close
+            server.send_signal(stop)
+            assert server.communicate(timeout=30)[1] == ""
+            assert server.returncode == status
+        finally:
+            server.kill()

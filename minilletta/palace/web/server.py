@@ -2,10 +2,13 @@
 
 import inspect
 import json
+import os
+import signal
 import socket
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -77,9 +80,18 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Stop at once, since a reader has nothing to finish.
+
+        Uvicorn would wait for every connection to close, and an open page can keep one for ever.
+        """
+        os._exit(130 if sig == signal.SIGINT else 0)
+
+
 def serve(app: Starlette, listener: socket.socket) -> None:
     # With proxy headers, a caller could claim another's address.
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run([listener])
+    _Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run([listener])
 
 
 def _arguments(view: Callable[..., Any], request: Request) -> dict[str, Any]:
