@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from minilletta.core.markup import ERASED
+from minilletta.core.words import STOP_WORDS
 from minilletta.store.memory.repository import Change
 
 # Left out: the entropy detectors, which take hashes for keys, and formats that words can match.
@@ -56,6 +57,9 @@ VALUE = OPENING + rf"""(?P<value>(?<=["“「])\w[\w ]{{5,80}}(?=["”」])|{CHA
 NUMBER = r"\d{4,12}|\d{3} \d{3}|\d\d?(?:[ -]\d\d?){2,7}"
 DIGITS = OPENING + rf"(?P<value>{NUMBER})(?![a-z\d年]|[-.,]\w)"
 SEVERAL_WORDS = r" ?(?P<value>(?!\w+ed )(?:[a-z]{3,20} ){3,23}[a-z]{3,20})"
+# Words that end a sentence and make no phrase: "blue horse river", but not "kept in a vault".
+BARE_WORD = rf"(?!(?:{'|'.join(sorted(STOP_WORDS))}|not|never|always|too|\w+ly)\b)[a-z]{{3,20}}"
+BARE_WORDS = rf"(?P<value>(?!\w+(?:ed|ing) )(?:{BARE_WORD} ){{2,7}}{BARE_WORD})(?=[.,;!]|$|\n)"
 LETTERS_AND_DIGITS_NEXT = r"(?:(?<=[码碼令]) ?| )(?=[a-z@!]{3,40}\d{2})"  # "password hunter22"
 PASSWORD = (
     r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pw(?:d|(?! =))|_pass"
@@ -78,6 +82,7 @@ LABELLED = [
         ("password", rf"{FIRST}{IS_MY}{PASSWORD}{ENDS}"),
         ("password", rf"{PASSWORD}{LETTERS_AND_DIGITS_NEXT}{VALUE}"),
         ("password", rf"(?:pass|seed |recovery )phrase{IS}{SEVERAL_WORDS}"),
+        ("password", rf"\b(?:my|our|wi-?fi) (?:\w{{1,20}} )?password{OF_WHAT} is {BARE_WORDS}"),
         ("password", r"://[^\s:/@]{0,99}:(?P<value>[^\s/@]{1,200})@"),
         ("key", rf"(?:{KEY}{OF_WHAT}{IS}|\bbearer ){VALUE}"),
     ]
@@ -143,7 +148,7 @@ def could_be(kind: str, value: str, phrase: str, rest: str) -> bool:
         return False  # code has many short values, as in `password: bytes` and `pwd = args`
     is_quoted = re.search(r"""^://|[="‘“「]|'(?!s )""", phrase)
     ends_clause = END_OF_CLAUSE.match(phrase.rpartition(value)[2] + rest)
-    is_a_quality = A_QUALITY.fullmatch(value.rstrip("!?:"))
+    is_a_quality = A_QUALITY.fullmatch(value.rstrip("!?:").rpartition(" ")[2])
     return bool(is_no_word or is_quoted or (ends_clause and not is_a_quality))
 
 
