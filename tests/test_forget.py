@@ -430,6 +430,8 @@ def test_only_whole_words_go_unless_asked(agent):
         ("５５５１２３４５６７", "555.123.4567"),
         ("2,500", "2500"),
         ("O’Brien", "o'brien"),
+        ("O’Brien", "OBrien"),
+        ("Ana DSouza", "Ana D'Souza"),
         ("José", "Jose"),
         ("Jose", "JOSE\u0301"),
         ("Hauptstraße", "hauptstrasse"),
@@ -450,7 +452,13 @@ def test_a_text_is_found_however_it_was_typed(stored, asked):
 
 @pytest.mark.parametrize(
     ("stored", "asked"),
-    [("Ann a book", "Anna"), ("C code", "C++"), ("12,500", "500"), ("- Jane\n- Doe", "Jane Doe")],
+    [
+        ("Ann a book", "Anna"),
+        ("C code", "C++"),
+        ("she'll", "Shell"),
+        ("12,500", "500"),
+        ("- Jane\n- Doe", "Jane Doe"),
+    ],
 )
 def test_a_different_text_with_the_same_letters_stays(stored, asked):
     assert Eraser(asked).text(stored) == stored
