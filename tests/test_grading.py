@@ -156,10 +156,10 @@ def test_a_slip_is_refused_before_anything_is_written(run, tmp_path, options, re
 
 
 def test_a_name_stays_text_in_the_marks_and_in_the_feedback_folder(tmp_path):
-    name = "../ada\x1b[2J\n"
+    name = "../ada\x1b[2J\n\u202e"
     grading.write_marks(tmp_path / "marks.csv", [], {name: Report([], notes=["\x9b"])})
     grading.write_feedback(tmp_path / "feedback", name, Report([]))
-    assert rows_of(tmp_path / "marks.csv")[r"../ada\x1b[2J\x0a"]["notes"] == r"\x9b"
+    assert rows_of(tmp_path / "marks.csv")[r"../ada\x1b[2J\n\u202e"]["notes"] == r"\x9b"
     [feedback] = (tmp_path / "feedback").iterdir()
     assert "\x1b" not in feedback.name + feedback.read_text("utf-8")
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +11,7 @@ from typer.core import TyperGroup
 
 from minilletta.agent import Agent
 from minilletta.core.errors import MinillettaError
+from minilletta.core.text import CONTROL, spelt_out
 from minilletta.settings import Settings
 from minilletta.store.names import folder_for
 from minilletta.store.records import agents_folder
@@ -20,20 +20,18 @@ AgentId = Annotated[str, typer.Option("--agent", "-a", help="The agent's id.")]
 ConversationId = Annotated[str, typer.Option("--conversation", "-c", help="The conversation's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")  # the last two reverse text
-
 
 def say(
     text: object = "", *, err: bool = False, nl: bool = True, colour: str | None = None
 ) -> None:
     """Print text with its control characters spelt out, so that it cannot drive a terminal."""
-    shown = CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text).replace("\r\n", "\n"))
+    shown = spelt_out(str(text).replace("\r\n", "\n"), keep="\n\t")
     typer.secho(shown, err=err, nl=nl, fg=colour)
 
 
 def say_json(value: object) -> None:
-    text = json.dumps(value, ensure_ascii=False, indent=2)
-    typer.echo(CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    lines = json.dumps(value, ensure_ascii=False, indent=2).split("\n")
+    typer.echo("\n".join(CONTROL.sub(lambda each: f"\\u{ord(each[0]):04x}", x) for x in lines))
 
 
 def ask(question: str, *, err: bool = False) -> str:

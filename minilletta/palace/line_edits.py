@@ -3,7 +3,7 @@
 import re
 
 from minilletta.core.errors import ToolError
-from minilletta.core.text import one_line
+from minilletta.core.text import CONTROL, one_line
 from minilletta.layers.blocks import append_text
 from minilletta.store.memory.edits import with_body_rewritten, with_file
 from minilletta.store.memory.files import Files
@@ -11,7 +11,6 @@ from minilletta.store.memory.sources import fact
 
 USUAL_FILE = "human.md"
 MARKED = re.compile(r"(?:[-*+]|#+|\d+\.) ")
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def as_argument(line: str) -> str:

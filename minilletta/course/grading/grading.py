@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from minilletta.core.errors import MinillettaError
+from minilletta.core.text import spelt_out
 from minilletta.course.checking import Status
 from minilletta.course.exercise import Exercise
 from minilletta.course.grading.catalogue import Catalogue
@@ -67,8 +68,8 @@ def check_student(handed_in: list[HandIn], catalogue: Catalogue, seconds: float)
 def write_feedback(folder: Path, student: str, report: Report) -> None:
     lines = [f"{student}: {score(report)}", *report.notes, ""]
     lines += [line for line, _ in verdicts(report)]
-    text = "\n".join(map(_escaped, "\n".join(lines).rstrip().split("\n")))
-    name = re.sub(r'[\\/:*?"<>|]', "_", _escaped(student))
+    text = spelt_out("\n".join(lines).rstrip(), keep="\n")
+    name = re.sub(r'[\\/:*?"<>|]', "_", spelt_out(student))
     write_atomically(folder / f"{name}.txt", f"{text}\n".encode(errors="replace"))
 
 
@@ -92,9 +93,4 @@ def write_marks(path: Path, exercises: list[Exercise], reports: Mapping[str, Rep
 def _as_text(value: str) -> str:
     """A spreadsheet would take a cell that starts with one of these for a formula."""
     is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{_escaped(value)}" if is_formula else _escaped(value)
-
-
-def _escaped(text: str) -> str:
-    """Control characters spelt out, since a terminal would obey them."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", text)
+    return f"'{spelt_out(value)}" if is_formula else spelt_out(value)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from minilletta.core.clock import Clock
 from minilletta.core.errors import MinillettaError, ToolError, WrongResult
-from minilletta.core.text import as_sentence
+from minilletta.core.text import as_sentence, spelt_out
 from minilletta.store.disk import log
 from minilletta.store.memory.files import Files, Unreadable, changed_paths
 from minilletta.store.memory.git import SYNC, USER, Author
@@ -21,7 +21,6 @@ from minilletta.store.memory.writing import Edits, Writer, still_held
 from minilletta.store.names import folded, leaves_memory
 
 MANY_FILES = 1_000  # so many take seconds
-CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class Refused(ToolError):
@@ -81,7 +80,7 @@ class Change:
         if "." in now and (self.drops_lines or not self.sources):
             trailers.append(f"At: {now}")
         lines = [self.subject.strip() or "Edit memory", "", *trailers]
-        return "\n".join(CONTROL.sub(lambda m: ascii(m[0])[1:-1], line) for line in lines).rstrip()
+        return "\n".join(map(spelt_out, lines)).rstrip()
 
 
 CommitCheck = Callable[[Change], list[str]]  # the reasons to refuse a change; none lets it pass
