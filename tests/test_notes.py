@@ -166,6 +166,13 @@ def test_a_locked_file_is_reported_and_costs_no_other_sentence():
     assert facts(agent) == [*KNOWN, dated(agent, "I keep three goats.")]
 
 
+def test_the_user_hears_that_a_credential_was_not_saved():
+    agent = knowing(Small())
+    turn = agent.chat("My wifi password is hunter22x. I keep three hens.")
+    assert facts(agent) == [*KNOWN, dated(agent, "I keep three hens.")]
+    assert "no note on a sentence that holds a credential" in repr(turn)
+
+
 def test_what_is_too_long_to_read_is_reported():
     model = Small(doing=kind("task"))
     text = " ".join(f"This is line {n}." for n in range(MOST_SENTENCES + 2)) + " Word" * 100

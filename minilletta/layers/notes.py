@@ -30,12 +30,13 @@ from minilletta.layers.questions import (
     SPEAKER,
     TOPIC,
 )
+from minilletta.store.known_secrets import REDACTED
 from minilletta.store.memory.editor import Editor
 from minilletta.store.memory.files import split
 from minilletta.store.records import first_blocks
 
 LABELS = {FACT: "human", RULE: "persona"}
-HIDDEN = ("[redacted]", "[removed]")
+HIDDEN = (REDACTED, "[removed]")
 MOST_SENTENCES = 40  # each costs a call of the model
 LONGEST_SENTENCE = 400
 NOTES_AT_ONCE, MOST_NOTES = 15, 60
@@ -70,6 +71,8 @@ def take_notes(message: Message, editor: Editor, ask: Ask, day: str) -> list[str
             if isinstance(error, Unusable):  # if even an example fails, stop and read this again
                 KIND.answer(ask, next(iter(KIND.examples)))
             done.append(f'No note on "{whole}": {error}')
+    if REDACTED in message.content:  # the model may have told the user that it was saved
+        done.append("Took no note on a sentence that holds a credential.")
     if unread := len(found) - len(read):
         done.append(f"Too long: took no notes on {count(unread, 'sentence')}.")
     return done
