@@ -16,8 +16,13 @@ def read(text, fields, choices, pattern=r"\{.*\}", is_checked=True):
 
 
 def find(lines, pick, confirm, at_once):
-    picks = [pick([line]) for line in lines]
+    picks = [pick(lines[n : n + at_once]) for n in range(0, len(lines), at_once)]
     return next(filter(confirm, filter(None, picks)), None)
+
+
+def unguarded(lines, pick, confirm, at_once):
+    picks = (pick(lines[n : n + at_once]) for n in range(0, len(lines), at_once))
+    return next(filter(confirm, picks), None)
 
 
 def edit(label, sentence, old, day, labels=(FACT, FORGET)):
@@ -30,12 +35,12 @@ def edit(label, sentence, old, day, labels=(FACT, FORGET)):
     return ToolCall(name="memory_append", arguments={"label": "human", "content": line})
 
 
-def right(reply, tool, wanted, most=1):
+def right(reply, tool, wanted, most=1, fold=str.lower):
     calls = reply.tool_calls
     if not calls:
         return tool is None and reply.text.strip() != ""
     given = {name: value.lower() for name, value in calls[0].arguments.items()}
-    holds = all(word in given.get(name, "") for name, word in wanted.items())
+    holds = all(fold(word) in given.get(name, "") for name, word in wanted.items())
     return len(calls) <= most and calls[0].name == tool and holds
 
 
@@ -50,10 +55,13 @@ WRONG = {
     "v0.9-read_answer": [
         (lambda *args: read(*args, pattern=".*"), "first {"),
         (lambda *args: read(*args, is_checked=False), "not one of the choices"),
+        (lambda text, fields, choices: read(text, fields, ["yes", "no"]), "Spell the choice"),
     ],
     "v0.9-find_old_line": [
         (lambda lines, pick, confirm, at_once: pick(lines), "must be confirmed"),
         (lambda lines, pick, confirm, n: find(lines[:n], pick, confirm, n), "last ones too"),
+        (lambda lines, pick, confirm, n: find(lines, pick, confirm, 1), "groups of"),
+        (unguarded, "may return None"),
     ],
     "v0.9-call_for": [
         (lambda label, sentence, old, day: edit(label, sentence, None, day), "takes the place"),
@@ -62,5 +70,7 @@ WRONG = {
     "v0.9-is_right_call": [
         (lambda *args: right(*args, most=2), "exactly one"),
         (lambda reply, tool, wanted: right(reply, tool, {}), "every wanted word"),
+        (lambda *args: right(*args, fold=str), "lower case"),
+        (lambda *args: right(*args) or "", "should be a bool"),
     ],
 }

@@ -18,6 +18,7 @@ from minilletta.store.records import Block
 Answer = Callable[..., Any]
 Pick = Callable[[list[str]], str | None]
 Confirm = Callable[[str], bool]
+SLIPS = "Does your slice include the last }? Is `normal` on both sides of the comparison?"
 
 
 def find_old_line(lines: list[str], pick: Pick, confirm: Confirm, at_once: int) -> str | None:
@@ -42,10 +43,14 @@ def call_for(label: str, sentence: str, old: str | None, day: str) -> ToolCall |
 
 def check_read_answer(read: Answer) -> None:
     def expect(text: str, values: list[str] | None, advice: str) -> None:
-        Attempt(read, text, ["topic", "same"], ["Yes", "No"]).equals(values, advice)
+        spelling = (
+            [value.lower() for value in values or ["?"]],
+            "Spell the choice as `choices` does.",
+        )
+        Attempt(read, text, ["topic", "same"], ["Yes", "No"]).equals(values, advice, spelling)
 
     good = '{"topic": "home", "same": "Yes"}'
-    expect(good, ["home", "Yes"], "Return each field's value, in a list.")
+    expect(good, ["home", "Yes"], f"This reply is good, so return its values. {SLIPS}")
     expect('{"same": "No", "topic": "茶"}', ["茶", "No"], "Follow the order of `fields`.")
     expect(f"Sure!\n```json\n{good}\n```", ["home", "Yes"], "Read from the first { to the last }.")
     expect('{"topic": "Home", "same": "yes"}', ["home", "Yes"], "Compare by `normal`.")
@@ -62,22 +67,29 @@ def check_read_answer(read: Answer) -> None:
 def check_find_old_line(find: Answer) -> None:
     def expect(lines: list[str], picks: list[str], confirms: list[str], advice: str) -> None:
         asked: list[list[str]] = []
+        confirming: list[str] = []
 
         def pick(few: list[str]) -> str | None:
             asked.append(list(few))
             return next((line for line in few if line in picks), None)
 
+        def confirm(line: str) -> bool:
+            confirming.append(line)
+            return line in confirms
+
         given = f"lines={lines}, at_once=3\nThe model would pick {picks}, and confirm {confirms}."
-        tried = Attempt(find, lines, pick, confirms.__contains__, 3, given=given)
-        is_few = all(0 < len(few) <= 3 and few == [x for x in lines if x in few] for few in asked)
-        wanted = "from 1 to 3 lines in each question, in their order"
-        tried.require(is_few, "Show `pick` a few lines at a time.", wanted, str(asked))
+        tried = Attempt(find, lines, pick, confirm, 3, given=given)
+        groups = [lines[start : start + 3] for start in range(0, len(lines), 3)]
+        rule = "Show `pick` the lines in groups of `at_once`. Only the last group may be shorter."
+        tried.require(all(few in groups for few in asked), rule, str(groups), str(asked))
+        rule = "Ask `confirm` only about a line that was picked. `pick` may return None."
+        tried.require(all(x in picks for x in confirming), rule, str(picks), str(confirming))
         tried.equals(next((line for line in picks if line in confirms), None), advice)
 
     seven = list("ABCDEFG")
     expect(seven[:3], ["B"], ["B"], "Return the line that is picked and confirmed.")
     expect(seven[:3], ["B"], [], "A pick alone is not enough. It must be confirmed.")
-    expect(seven[:3], [], ["B"], "Ask `confirm` only about a line that was picked.")
+    expect(seven[:3], [], ["B"], "With no pick, there is no old line.")
     expect(seven, ["G"], ["G"], "Every line must be shown to `pick`, the last ones too.")
     expect(seven, ["A", "F"], ["F"], "If a pick is not confirmed, go on with the other lines.")
     expect([], [], [], "An empty memory has no old line.")
@@ -96,6 +108,8 @@ def check_call_for(answer: Answer) -> None:
         if tried.value is not None:
             result = execute_tool(tried.returns(ToolCall, "a ToolCall, or None"), agent.tools)
             tried.require(not result.startswith("Error"), advice, "a call that works", result)
+        else:
+            advice = f"Your function returned None for the label {label!r}. {advice}"
         [human] = [block.value for block in agent.layer(Blocks).blocks() if block.label == "human"]
         tried.require(human == "\n".join(after), advice, "\n".join(after), human)
 
@@ -112,17 +126,20 @@ def check_call_for(answer: Answer) -> None:
 
 def check_right_call(is_right: Answer) -> None:
     def expect(reply: Reply, tool: str | None, right: bool, advice: str) -> None:
-        wanted = {"label": "human", "content": "figs"} if tool else {}
+        wanted = {"label": "human", "content": "Figs"} if tool else {}
         calls = [str(call) for call in reply.tool_calls]
         given = f"text={reply.text!r}, calls={calls}\ntool={tool!r}, wanted={wanted}"
-        Attempt(is_right, reply, tool, wanted, given=given).equals(right, advice)
+        tried = Attempt(is_right, reply, tool, wanted, given=given)
+        tried.returns(bool, str(right))
+        tried.equals(right, advice)
 
     def calling(name: str = "save", times: int = 1, **arguments: str) -> Reply:
         return Reply("", [ToolCall(name=name, arguments={"label": "human"} | arguments)] * times)
 
-    figs = calling(content="Grows figs.")
+    figs = calling(content="Grows Figs.")
     expect(figs, "save", True, "An argument must hold the wanted word, and may hold more.")
-    expect(calling(content="Figs!"), "save", True, "Capital letters make no difference.")
+    for text in ("figs", "FIGS"):
+        expect(calling(content=text), "save", True, "Put both texts in lower case.")
     expect(calling(content="Grows kale."), "save", False, "Check every wanted word.")
     expect(calling(text="figs"), "save", False, "The word must be in the argument of that name.")
     expect(calling("search", content="figs"), "save", False, "This is another tool.")

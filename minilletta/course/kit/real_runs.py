@@ -23,8 +23,9 @@ RECORD = "MINILLETTA_RECORD"  # the notebook build sets this to the model's labe
 OPTIONS = {"temperature": 0, "max_tokens": 200}
 NOT_RECORDED = (
     "The agent sent a request that is not in the recording. That is normal if you have changed a "
-    "cell: a recording cannot answer anything new. Undo the change to see it again, or name a "
-    "model on your own server in `use_model`, at the top of this lab."
+    "cell, or if a function of yours words a request differently from the course's. A recording "
+    "cannot answer anything new. To see it, undo the change or leave that function blank. Or name "
+    "a model on your own server in `use_model`, at the top of this lab."
 )
 
 
