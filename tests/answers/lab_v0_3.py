@@ -1,3 +1,4 @@
+import operator
 from pathlib import Path, PurePosixPath
 
 
@@ -37,6 +38,21 @@ def decide(cached, rules, head, known="known_revision", moved="update"):
     return "recompile"
 
 
+def decide_and_note(cached, rules, head):
+    if (decision := decide(cached, rules, head)) == "update":
+        cached.delivered_revision = head
+    return decision
+
+
+def decide_by(is_same):
+    def answer(cached, rules, head):
+        if not cached or rules != cached.raw_system_hash:
+            return "recompile"
+        return "reuse" if is_same(head, cached.known_revision) else "update"
+
+    return answer
+
+
 RIGHT = {
     "v0.3-commit_file": commit,
     "v0.3-committed_files": files,
@@ -48,17 +64,33 @@ WRONG = {
     "v0.3-commit_file": [
         (lambda *args: commit(*args, add="."), "only it"),
         (lambda *args: commit(*args, gap="\n"), "an empty line"),
+        (lambda repo, path, text, *rest: commit(repo, path, text + "\n", *rest), "exactly `text`"),
     ],
     "v0.3-committed_files": [
         (on_disk, "not the disk"),
         (lambda repo, revision: files(repo, "HEAD"), "that you are given"),
+        (lambda *args: {path: text for path, text in files(*args).items() if text}, "empty file"),
+        (lambda *args: {path: text.rstrip() for path, text in files(*args).items()}, "line break"),
     ],
     "v0.3-tier_of": [
         (lambda *args: tier(*args, depth=1), "Every folder"),
         (lambda *args: tier(*args, skills="skills"), "at the root"),
+        (lambda *args: tier(*args, depth=-1), "root needs an index"),
+        (
+            lambda path, paths: "skill" if "skills/" in path else tier(path, paths),
+            "Only the folder",
+        ),
+        (
+            lambda p, paths: tier(p, paths) if "MEMORY.md" in paths else "unindexed",
+            "Only a file in",
+        ),
+        (lambda p, paths: tier(p.replace("OLD_", ""), paths), "whole name"),
     ],
     "v0.3-decide_prompt": [
         (lambda *args: decide(*args, known="memfs_revision"), "already told"),
         (lambda *args: decide(*args, moved="recompile"), "must stay"),
+        (decide_and_note, "leave `cached`"),
+        (decide_by(operator.is_), "`==`"),
+        (decide_by(operator.le), "no order"),
     ],
 }

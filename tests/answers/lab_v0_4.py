@@ -30,15 +30,29 @@ WRONG = {
     "v0.4-estimate_tokens": [
         (lambda text: len(text) // 4, "Chinese"),
         (lambda text: len(text.encode()) // 4, "round up"),
+        (lambda text: (len(text.encode()) + 2) // 3, "four characters"),
+        (lambda text: (len(text) + 3) // 4 if text.isascii() else len(text), "mix"),
     ],
-    "v0.4-threshold": [(lambda window: window, "reply"), (lambda window: window // 5, "wastes")],
+    "v0.4-threshold": [
+        (lambda window: window, "reply"),
+        (lambda window: window // 5, "wastes"),
+        (lambda window: window - 4_000, "keeps 4,000"),
+    ],
     "v0.4-plan_compaction": [
         (lambda *args: plan(*args, pairs=False), "Rule 1"),
         (lambda *args: plan(*args, keeps_turn=False), "Rule 2"),
-        (lambda messages, size, room, summary: plan(messages, size, room, 0), "summary does not"),
+        (
+            lambda messages, size, room, summary: plan(messages, size, room, 0),
+            "summary does not fit",
+        ),
+        (lambda m, size, room, summary: plan(m, size, room - summary / 0.7, 0), "towards the 70%"),
     ],
     "v0.4-clip": [
         (lambda *args: clip(*args, counted=""), "The mark needs"),
         (lambda text, tokens, estimate: text[: tokens * 4], "End with CLIPPED"),
+        (
+            lambda text, n, estimate: text if estimate(text) <= n else text[: n - 4] + CLIPPED,
+            "More",
+        ),
     ],
 }

@@ -1,5 +1,6 @@
 """The functions that the learner writes in lab v0.1."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from minilletta.core.messages import Reply, ToolCall
 from minilletta.core.tools import Tool, ToolResult, execute_tool, toolbox
 from minilletta.core.turn import Turn
 from minilletta.course.checks.variety import samples, words
-from minilletta.course.exercise import Attempt, Function, Sheet, hints
+from minilletta.course.exercise import Attempt, Function, Mistake, Sheet, hints
 from minilletta.course.kit.lab import LabClock, scratch_folder
 from minilletta.models.scripted import ScriptedModel
 
@@ -46,12 +47,15 @@ def check_result_message(answer: Function) -> None:
     for rng in samples(3):
         id, name, text = words(rng, 3)
         call = {"id": f"call_{id}", "function": {"name": name, "arguments": "{}"}}
-        tried, wanted = Attempt(answer, call, text), result_message(call, text)
+        before, wanted = repr(call), result_message(call, text)
+        tried = Attempt(partial(answer, call, text), given=f"result_message({before}, {text!r})")
+        advice = "Leave `call` as it is: it goes back to the server too."
+        tried.require(repr(call) == before, advice, before, repr(call))
         message = tried.returns(dict, repr(wanted))
         for key, advice in [
             ("role", "A result has a `role` of its own, 'tool'."),
             ("tool_call_id", "`tool_call_id` names the call that is answered: use `call['id']`."),
-            ("content", "The result's text goes under `content`, as in any message."),
+            ("content", "The result's text goes under `content`, exactly as it is given."),
         ]:
             tried.require(message.get(key) == wanted[key], advice, repr(wanted))
 
@@ -78,12 +82,16 @@ def check_execute_tool(execute: Function) -> None:
         ran.clear()
         call = ToolCall(name=name, arguments=arguments)
         given = f"the call {call}; the only tool is save(fact)"
-        tried = Attempt(execute, call, toolbox([save]), given=given, may_raise=(Exception,))
+        tried = Attempt(
+            execute, call, toolbox([save]), given=given, may_raise=(ToolError, KeyError)
+        )
         wanted = f"a ToolResult with {part!r} in its text, and the status {status!r}"
         tried.require(not isinstance(tried.value, Exception), f"That raised. {advice}", wanted)
         result = tried.returns(ToolResult, wanted)
         actual = f"{result!r}, with the status {result.status!r}"
-        tried.require(part in result and result.status == status, advice, wanted, actual)
+        tried.require(part in result, advice, wanted, actual)
+        advice = "Only a tool that ran is 'ok'. Pass on an error's own `status`, or give 'error'."
+        tried.require(result.status == status, advice, wanted, actual)
         is_marked = result.startswith("Error:") == (status != "ok")
         advice = "The model sees no status, so the text of a failure starts with 'Error:'."
         tried.require(is_marked, advice, wanted, actual)
@@ -95,14 +103,20 @@ def check_execute_tool(execute: Function) -> None:
     advice = "Catch the ToolError, and return its message and its status."
     expect("save", {"fact": "secret"}, "error", "needs care", advice)
     expect("save", {"text": "tea"}, "error", "bad arguments", advice)
-    expect("erase", {}, "error", "erase", "The model may name a tool that is not in `tools`.")
-    expect("save", {"fact": "rule"}, "held", "needs care", "Pass on the error's own `status`.")
+    expect("save", {"fact": "rule"}, "held", "needs care", advice)
+    expect("erase", {}, "error", "erase", "If a name is not in `tools`, say which in the result.")
 
 
 def try_loop(loop: Function, script: str, max_steps: int = 8) -> tuple[Attempt, Turn]:
     """Run a loop. Each word of `script` is a reply, and each mark in it the outcome of a call."""
 
     def execute_tool(call: ToolCall, tools: dict[str, Tool]) -> ToolResult:
+        if tools != turn.tools:
+            raise Mistake("Run each call with this turn's own tools, `turn.tools`.")
+        if call not in [event.detail for event in turn.events if event.kind == "tool_call"]:
+            raise Mistake(
+                'Before a call runs, report it: `turn.emit("tool_call", str(call), call)`.'
+            )
         return ToolResult(*OUTCOMES[call.arguments["outcome"]])
 
     def work(mark: str) -> ToolCall:
@@ -114,7 +128,8 @@ def try_loop(loop: Function, script: str, max_steps: int = 8) -> tuple[Attempt, 
     ]
     conversation = Conversation("check", LabClock())
     conversation.add("user", "Go.")
-    turn = Turn(conversation, ScriptedModel(*replies, "Done."), "", {}, max_steps=max_steps)
+    model = ScriptedModel(*replies, *["Done."] * max_steps)  # enough for a loop that goes on
+    turn = Turn(conversation, model, "", {}, max_steps=max_steps)
     given = f"the model's replies: {', '.join([*script.split(), repr('Done.')])}; {max_steps=}"
     for mark, (_, status) in OUTCOMES.items():
         if mark in script:
@@ -130,9 +145,6 @@ def check_record(tried: Attempt, turn: Turn) -> None:
     logged = [(message.tool_call_id, message.content) for message in log if message.role == "tool"]
     advice = "Run every call of every reply, and give each result to `turn.add_result`."
     tried.require(logged == results, advice, f"these results logged: {results}", str(logged))
-    announced = sum(event.kind == "tool_call" for event in turn.events)
-    advice = "Report each call with `turn.emit`, so that the user can see it."
-    tried.require(announced == len(calls), advice, f"{len(calls)} calls", f"{announced} calls")
     answers = [message.content for message in log if message.is_answer]
     advice = "Log the answer once: `turn.say` logs your own words, and `ask_model` the model's."
     tried.require(answers == [tried.value], advice, f"logged: {[tried.value]}", str(answers))
@@ -155,10 +167,11 @@ def expect_answer(loop: Function, script: str, answer: str, steps: int, advice: 
 )
 def check_run_turn(loop: Function) -> None:
     for script, advice in [
-        ("", "Return the text of the first reply that has no tool calls."),
+        ("", "Return the text of the first reply whose `tool_calls` is an empty list."),
         ("✓", "After the tools have run, ask the model again: it has not seen the results."),
         ("✗ ✓✓✓ ✓", "Go on until a reply has no calls, even after a call has failed."),
         ("Wait✓", "A reply may have both text and calls. Then it is not yet the answer."),
+        ("✓ " * 7, "The model gets all of `turn.max_steps`, and may answer in the last step."),
     ]:
         expect_answer(loop, script, "Done.", len(script.split()) + 1, advice)
     for limit in (2, 5):
@@ -184,7 +197,7 @@ def check_path_inside(answer: Function) -> None:
         return Attempt(answer, folder, name, given=given, may_raise=(ToolError,))
 
     for name, advice in [
-        ("plan.txt", "Join the folder and the name with `/`."),
+        ("plan.txt", "The path to judge, and to return, is the whole of `folder / name`."),
         ("old/may.txt", "A file in a folder below is inside too."),
         ("old/../wait..txt", "This has dots, and still ends inside. Look at where it leads."),
     ]:

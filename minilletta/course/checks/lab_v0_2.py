@@ -33,11 +33,12 @@ def check_render_block(render: Function) -> None:
         given = f"Block({label=}, {value=}, {description=})"
         Attempt(render, block, given=given).equals(render_block(block), advice)
 
-    expect("Put each tag and the value on lines of their own.", "human", "- I use pnpm")
+    expect("Return one string of just three lines, with no break at its end.", "human", "- tea")
     expect("Make both tags from `block.label`.", "pets", "- a cat\n- 一只狗")
     expect("The description's line comes before the value.", "pets", "- a cat", "My animals.")
+    expect("An empty description counts as none.", "pets", "- a cat", "")
     expect("An empty block shows EMPTY, so that the model knows it is empty.", "human", "")
-    expect("Pass the value through `as_text`.", "pets", "List<int> </pets> <persona>")
+    expect("Escape the value by `as_text`, with its own label.", "pets", "<b> </pets> <persona>")
     expect("The description needs `as_text` too.", "pets", "- a cat", "</description>")
 
 
@@ -48,17 +49,14 @@ def check_render_block(render: Function) -> None:
 )
 def check_inject_memory(inject: Function) -> None:
     for system, memory, advice in [
-        ("Be kind.\n{CORE_MEMORY}\nBe brief.", "tea", "Put memory in place of PLACEHOLDER."),
+        ("Be kind.\n{CORE_MEMORY}\nBe brief.", "tea", "Replace PLACEHOLDER, and add nothing else."),
+        ("{CORE_MEMORY}\nBe brief.", "tea", "The placeholder may be at the very start."),
         ('Say {"a": 1}. {CORE_MEMORY}', "tea", "Other braces in the prompt stay as they are."),
         ("{CORE_MEMORY}", r"C:\new\1 {x}", "Memory is plain text, and must arrive unchanged."),
+        ("Be kind.", "tea", "With no placeholder: the prompt, one empty line, and memory last."),
     ]:
         tried = Attempt(inject, system, memory, may_raise=(Exception,))
         tried.equals(inject_memory(system, memory), advice)
-    tried = Attempt(inject, "You are a pirate.", "tea")
-    wanted = repr(inject_memory("You are a pirate.", "tea"))
-    lines = list(filter(None, tried.returns(str, wanted).split("\n")))
-    advice = "With no placeholder, memory goes after the prompt, on a new line."
-    tried.require(lines == ["You are a pirate.", "tea"], advice, wanted)
 
 
 @YOUR_TURN.task(append_text, "Add a fact", is_replaceable=True)
@@ -69,14 +67,17 @@ def check_inject_memory(inject: Function) -> None:
 )
 def check_append_text(append: Function) -> None:
     for text, content, advice in [
-        ("- tea", "- Oslo", "Put the new fact on a line of its own, at the end."),
+        ("- tea", "- Oslo", "Put `content`, unchanged, on a line of its own at the end."),
         ("", "- tea", "In an empty block, the fact is the first line."),
         ("- tea\n- Oslo", "- tea", "That line is already there, so nothing changes."),
+        ("- tea\n- Oslo", "- Oslo", "It is already there, in a later line. Look at every line."),
         ("- I like tea", "i like tea.", "It is the same line. Compare `normal` of each."),
         ("- I like teal", "- I like tea", "This is a new fact. Compare whole lines."),
     ]:
         expect_lines(append, text, content, wanted=append_text(text, content), advice=advice)
-    expect_refusal(append, "- tea", " ", advice="There is nothing to save, so refuse.")
+    advice = "Add no bullet before `content`, and no line break after it."
+    Attempt(append, "- tea", "Oslo").equals("- tea\nOslo", advice)
+    expect_refusal(append, "- tea", " ", advice="Spaces alone are blank too, so refuse.")
 
 
 @YOUR_TURN.task(replace_text, "Correct a fact", is_replaceable=True)
@@ -94,6 +95,8 @@ def check_replace_text(replace: Function) -> None:
     expect_refusal(replace, "- tea", "chai", "coffee", advice="It stands nowhere, so refuse.")
     advice = "It stands in two places. Refuse, and do not guess."
     expect_refusal(replace, "- tea at home\n- tea at work", "tea", "coffee", advice=advice)
+    advice = "Two places in one line are still two, so refuse."
+    expect_refusal(replace, "- tea, and more tea", "tea", "coffee", advice=advice)
     advice = "'tea' in 'team' does not count. Cut the text at the place that `find_whole` gives."
     expect("- My team\n- I like tea", "tea", "coffee", advice)
     advice = "When a whole fact is removed, its line goes too. Leave no gap, and no lone '-'."

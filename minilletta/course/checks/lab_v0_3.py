@@ -53,11 +53,13 @@ def check_commit_file(commit: Function) -> None:
         advice = "Make exactly one commit."
         tried.require(before in repo.head.commit.parents, advice, "one", "another number")
         found = committed_files(repo, "HEAD")
-        advice = "Write the file, then add it and only it, and then commit."
+        advice = "After the commit, HEAD must hold exactly `text` at `path`, and it does not."
+        tried.require(found.get(path) == text, advice, f"committed: {files}", str(found))
+        advice = "Another file has changed in your commit. Add `path`, and only it."
         tried.require(found == files, advice, f"committed: {files}", str(found))
         lines = str(repo.head.commit.message).splitlines()
         wanted = ["Save it", "", "Source: monday msg-1"]
-        advice = "The message is the subject, an empty line, and then the `Source:` line."
+        advice = "The message is `subject` as it is given, an empty line, and the `Source:` line."
         tried.require(lines == wanted, advice, repr(wanted), repr(lines))
 
     with new_repo() as repo:
@@ -82,13 +84,17 @@ def check_committed_files(read: Function) -> None:
         tried.equals(wanted, advice)
 
     with new_repo() as repo:
-        expect(repo, "HEAD", "a commit of todo.md", "Map each file's path to its text.")
-        commit_file(repo, "trips/may.md", "- 成都\n", "Add a trip", "the check")
+        expect(repo, "HEAD", "a commit of todo.md", "Map each path, a str, to its decoded text.")
+        commit_file(repo, "trips/may.md", "- 成都", "Add a trip", "the check")
         advice = "Include the files in folders, by their whole path, but no folder itself."
         expect(repo, "HEAD", "a commit of trips/may.md", advice)
         Path(repo.working_dir, "todo.md").write_text("- Buy mi", "utf-8")
         expect(repo, "HEAD", "an edit that is not committed", "Read the commit, and not the disk.")
         expect(repo, "HEAD~1", "two commits", "Read the `revision` that you are given.")
+        commit_file(repo, "human.md", "", "Start a block", "the check")
+        expect(repo, "HEAD", "a commit of an empty human.md", "An empty file is a file too.")
+        commit_file(repo, "human.md", "- tea\n", "Add a fact", "the check")
+        expect(repo, "HEAD", "a commit of human.md", "Keep a text whole, with its last line break.")
 
 
 @YOUR_TURN.task(tier_of, "Choose a file's tier", is_replaceable=True)
@@ -98,8 +104,9 @@ def check_committed_files(read: Function) -> None:
     "The index at depth `n` is `'/'.join([*folders[:n], INDEX])`, for n from 0 to `len(folders)`.",
 )
 def check_tier_of(answer: Function) -> None:
-    def expect(path: str, indexes: str, advice: str) -> None:
-        paths = sorted({path, *(f"{folder}MEMORY.md" for folder in ["", *indexes.split()])})
+    def expect(path: str, indexes: str, advice: str, root_index: bool = True) -> None:
+        indexed = ["", *indexes.split()] if root_index else indexes.split()
+        paths = sorted({path, *(f"{folder}MEMORY.md" for folder in indexed)})
         Attempt(answer, path, paths).equals(tier_of(path, paths), advice)
 
     expect("human.md", "", "A Markdown file at the root is core.")
@@ -112,6 +119,10 @@ def check_tier_of(answer: Function) -> None:
     expect("drafts/photo.png", "", "It is not Markdown. Keep the table's order.")
     expect("skills/deploy/run.sh", "", "All that is under skills/ is a skill.")
     expect("skills.md", "", "This is a file at the root, and not in the folder skills/.")
+    expect("work/skills/a.md", "", "Only the folder skills/ at the root holds skills.")
+    expect("OLD_MEMORY.md", "", "Its name only ends like an index's. Compare the whole name.")
+    expect("human.md", "", "Only a file in a folder can be unindexed.", root_index=False)
+    expect("trips/may.md", "trips/", "The root needs an index too.", root_index=False)
     for rng in samples():
         *folders, name = words(rng, rng.randint(1, 4))
         above = ["/".join(folders[: n + 1]) + "/" for n in range(len(folders))]
@@ -124,9 +135,13 @@ def try_decision(decide: Function, rules: str, head: str, **fields: Any) -> Atte
     cached = CachedPrompt(content="", raw_system_hash="kind", memfs_revision="c1", **fields)
     given = f"cached has raw_system_hash='kind', known_revision={cached.known_revision!r}"
     given += f", update_ids={cached.update_ids}" if cached.update_ids else ""
-    return Attempt(
-        decide, cached, rules, head, given=f"{given}\nraw_system_hash={rules!r}, {head=}"
-    )
+    given += f"\nraw_system_hash={rules!r}, {head=}"
+    before = repr(cached)
+    # New strings, as in a real turn: equal literals are one object, so `is` would pass.
+    tried = Attempt(decide, cached, "".join(rules), "".join(head), given=given)
+    advice = "Only decide, and leave `cached` as it is: the layer needs it to write the update."
+    tried.require(repr(cached) == before, advice, before, repr(cached))
+    return tried
 
 
 @YOUR_TURN.task(decide_prompt, "Keep the prompt", is_replaceable=True)
@@ -137,9 +152,10 @@ def try_decision(decide: Function, rules: str, head: str, **fields: Any) -> Atte
 def check_decide_prompt(decide: Function) -> None:
     advice = "A new conversation has no prompt to keep."
     Attempt(decide, None, "kind", "c1").equals("recompile", advice)
-    try_decision(decide, "kind", "c1").equals("reuse", "Nothing has changed.")
+    try_decision(decide, "kind", "c1").equals("reuse", "By `==`, nothing has changed.")
     advice = "HEAD has moved. The conversation must hear of it, and the prompt must stay."
     try_decision(decide, "kind", "c2").equals("update", advice)
+    try_decision(decide, "kind", "a7").equals("update", "Ids have no order: any other one is news.")
     advice = "An update has already told it of this commit. Compare with `known_revision`."
     try_decision(decide, "kind", "c2", delivered_revision="c2").equals("reuse", advice)
     for head in ("c1", "c2"):

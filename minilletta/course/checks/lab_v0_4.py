@@ -43,11 +43,13 @@ def check_estimate(estimate: Function) -> None:
         tried.require(low <= tried.returns(int, wanted) <= high, advice, wanted)
 
     for rng in samples():
-        english = " ".join(words(rng, 12))[: rng.randint(40, 60)]
+        english = " ".join(words(rng, 40))[: rng.randint(150, 200)]
         size = len(english)
-        expect(english, size // 5, size // 3 + 1, "English has about four characters to a token.")
+        # With a higher estimate and the lowest threshold, the lab's prompt leaves no room.
+        expect(english, size // 5, size // 4 + 3, "English has about four characters to a token.")
         advice = "A Chinese character needs about 0.75 tokens. How many bytes does it take?"
         expect("数据库端口" * size, 3 * size, 6 * size, advice)
+    expect("We meet in May. " * 5 + "成都", 17, 30, "One text may mix the two languages.")
     expect("a", 1, 1, "Any text needs at least one token, so round up.")
     expect("", 0, 1, "An empty text needs none.")
 
@@ -64,7 +66,7 @@ def check_threshold(answer: Function) -> None:
         limit = tried.returns(int, wanted)
         is_early = window - limit >= min(window // 10, 4_000)
         tried.require(is_early, "That leaves too little of the window for the reply.", wanted)
-        advice = "That wastes over half of the window. Return the limit, not what is reserved."
+        advice = f"That keeps {window - limit:,} tokens for the reply, and wastes too many."
         tried.require(limit >= window // 2, advice, wanted)
 
 
@@ -102,7 +104,8 @@ def check_plan(plan: Function) -> None:
         advice = "Return the messages to evict, which are the oldest, and not those to keep."
         tried.require(is_start, advice, wanted, "a list that is not the start of `messages`")
         actual = f"the first {len(evicted)} messages" if evicted else "[]"
-        missed = "A cut keeps all three rules. It may be exactly at `current_turn_start(messages)`."
+        missed = "A cut keeps all three rules. It may be exactly at `current_turn_start(messages)`,"
+        missed += " and the summary does not count towards the 70%."
         problem = flaw(len(evicted)) if evicted else missed
         tried.require(len(evicted) in (good or [0]), problem, wanted, actual)
 
@@ -143,6 +146,7 @@ def check_clip(answer: Function) -> None:
 
     expect("Short.", 20, estimate_tokens, "bytes / 4")
     expect("abcd" * 20, 20, estimate_tokens, "bytes / 4")
+    expect("abcd" * 21, 20, estimate_tokens, "bytes / 4")
     expect("我们的数据库端口是五四三三。" * 4, 20, estimate_tokens, "bytes / 4")
     for rng in samples():
         expect(" ".join(words(rng, 14)), rng.randint(30, 40), len, "characters")
