@@ -62,7 +62,9 @@ def number_from(tried: Attempt, wanted: str) -> float:
 )
 def check_index(answer: Function) -> None:
     def expect(log: list[list[str]], advice: str) -> None:
-        tried, index = Attempt(answer, log), build_index(log)
+        index, before = build_index(log), repr(log)
+        tried = Attempt(answer, log)
+        tried.require(repr(log) == before, "Do not change `log`.", before, repr(log))
         values = tried.returns(dict, repr(index)).values()
         are_sets = all(isinstance(value, set | frozenset) for value in values)
         tried.require(are_sets, "Give each term a set of positions.", repr(index))
@@ -71,6 +73,8 @@ def check_index(answer: Function) -> None:
 
     expect([["port"], ["lunch"]], "Each term is a key, and its value is where it is found.")
     expect([["port"], [], ["port", "port"]], "Add to a term's set, and do not replace it.")
+    expect([["port"], ["report"]], "A term must be in a message's list, not part of another term.")
+    expect([["port"], ["port"]], "Two messages may be equal, and each has its own position.")
     expect([], "An empty log has an empty index.")
     for rng in variety.samples():
         known = variety.words(rng, 4)
@@ -88,15 +92,15 @@ def check_rarity(answer: Function) -> None:
         for holders in range(1, total + 1):
             tried = Attempt(answer, holders, total)
             worth = number_from(tried, "more than 0")
-            advice = "Rule 1: with no worth, a match would not count. Try adding 1 to `total`."
+            advice = "Rule 1: it must be above 0. Only a number above 1 has a logarithm above 0."
             tried.require(worth > 0, advice, "more than 0")
             wanted = f"less than {last:.3g}, which {holders - 1} of {total} gave"
             tried.require(worth < last, "Rule 2: more holders must mean less worth.", wanted)
             last = worth
     common, tried = Attempt(answer, 50, 100).value, Attempt(answer, 1, 100)
     wanted = f"3 to 20 times the {common:.3g} that 50 of 100 gave"
-    advice = "Rule 3: take the logarithm of how many messages there are for each holder."
-    tried.require(3 * common <= tried.value <= 20 * common, advice, wanted)
+    tried.require(tried.value >= 3 * common, "Rule 3: yours falls too slowly.", wanted)
+    tried.require(tried.value <= 20 * common, "Rule 3: yours falls too steeply.", wanted)
 
 
 @YOUR_TURN.task(tokenize, "Cut a text into terms", is_replaceable=True)
@@ -114,7 +118,7 @@ def check_tokenize(answer: Function) -> None:
 
     expect("Port 5433!", "Give the words in lower case, without punctuation.")
     expect("deployed deploys", "Stem each word, and keep repeats: BM25 counts them.")
-    expect("What is the port?", "Leave out the stop words.")
+    expect("What is the port?", "Leave out every stop word, even two in a row.")
     expect("Why does it run?", "Look a word up in STOP_WORDS before you stem it.")
     expect("我的端口是5433", "Chinese has no spaces. `words.words` gives each character.")
     for rng in variety.samples():
@@ -138,9 +142,10 @@ def check_weigh(answer: Function) -> None:
         [thing] = variety.words(rng, 1)
         fact = f"The {thing} is 5433."
         expect("user", fact, True, "What the user states keeps its whole score.")
-        expect("user", f"Which {thing}?", False, "Lower a question, but do not hide it.")
-        expect("assistant", fact, False, "Lower a reply, but do not hide it: it may be the source.")
+        expect("user", f"Which {thing}?", False, "A question keeps from 0.2 to 0.6 of its score.")
+        expect("assistant", fact, False, "A reply keeps from 0.2 to 0.6 of its score.")
         expect("user", fact, False, "A summary has the user's role. See `is_from_user`.", "summary")
+    expect("assistant", "Which port?", False, "A reply that asks also keeps from 0.2 to 0.6.")
     expect("user", "端口是多少？", False, "Chinese has a question mark of its own: ？")
     expect("user", "The port? It is 5433.", True, "Only a message that ends with the mark asks.")
 
@@ -166,12 +171,16 @@ def check_showing(answer: Function) -> None:
     ports = ["port 1", "port 2", "port 3", "port 4", "port 5"]
     expect("port", ports, [], "Rule 2: take the best three, in their order.")
     expect("port", ports, [0, 2], "Rule 1: leave out what is in the context, and then take three.")
+    expect("port", ports, [0, 1], "Rule 1: both must go. Removing from a list in a loop skips one.")
     expect("a b c d port", ports, [], "Rule 3: one term of five is too weak a match.")
     expect("a b c port", ports, [], "Rule 3: one term of four is just enough.")
+    expect("a a b c port", ports, [], "Rule 3: a term that the query repeats counts once.")
+    expect("a b c d port", ["port port"], [], "Rule 3: a term that a hit repeats counts once.")
+    expect("port x y z", ["report"], [], "Rule 3: compare terms, so `tokenize` the hit too.")
     expect("dog name", ["Rex", "dog name ?"], [], "Rule 3: one good match lets the others in.")
     expect("dog name", ["Rex", "dog name ?"], [1], "Rule 3: the good match must be one you show.")
     expect("port", [], [], "With no hits, show nothing.")
     for rng in variety.samples():
         known = variety.words(rng, 12)
-        texts = [" ".join(rng.sample(known, 2)) for _ in range(5)]
+        texts = [" ".join([*rng.sample(known, 2), str(n)]) for n in range(5)]
         expect(" ".join(known[: rng.randint(2, 6)]), texts, [rng.randrange(5)], variety.VARIED)

@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from minilletta.core.messages import Message
+from minilletta.core.messages import Message, Role
 from minilletta.course.checks.variety import VARIED, samples, words
 from minilletta.course.exercise import Attempt, Function, Sheet, hints
 from minilletta.layers.reflection import Verdict, finalise, unread_messages
@@ -54,8 +54,8 @@ def check_decision(answer: Function) -> None:
         ("- a\n- b\n", "- a\n- c\n", "replace", "One line went, and another came."),
         ("- a\n- b\n", "- b\n", "remove", "A line went, and none came."),
         ("- a\n- b\n", "- b\n- a\n", "skip", "The same lines in another order are no change."),
-        ("- a\n", "- a\n\n", "skip", "An empty line is not a fact."),
-        ("- tea\n", "- tea, no milk\n", "replace", "Compare whole lines, not parts of the text."),
+        ("- a\n- b", "- a\n\n- b\n", "skip", "An empty line is not a fact."),
+        ("- tea\n", "- tea with milk\n", "replace", "Compare whole lines, not parts of the text."),
         ("- a\n", "- b\n- c\n", "replace", "Memory grew, but a line went. Do not just count."),
     ]:
         Attempt(answer, before, after).equals(expected, advice)
@@ -71,17 +71,27 @@ def check_decision(answer: Function) -> None:
     "Give `sorted` a `key` that returns the `created_at` of a name's last message.",
 )
 def check_order(answer: Function) -> None:
-    def expect(days: dict[str, list[int]], wanted: list[str], advice: str) -> None:
+    def order_of(days: dict[str, list[int]]) -> Attempt:
         unread = {
             name: [Message(role="user", created_at=f"2026-03-{n:02}T09:00:00Z") for n in numbers]
             for name, numbers in days.items()
         }
         given = f"unread messages that were said on these days of March: {days}"
-        Attempt(answer, unread, given=given).equals(wanted, advice)
+        tried = Attempt(answer, unread, given=given)
+        tried.returns(list, "a list of names")
+        left, had = (str([*map(len, each.values())]) for each in (unread, days))
+        advice = "Leave the lists of messages as they are: the reflector reads them next."
+        tried.require(left == had, advice, f"lists of the lengths {had}", left)
+        return tried
+
+    def expect(days: dict[str, list[int]], wanted: list[str], advice: str) -> None:
+        order_of(days).equals(wanted, advice)
 
     expect({"home": [5], "work": [2]}, ["work", "home"], "Return the names, the oldest first.")
     expect({"home": [], "work": [2]}, ["work"], "Leave out a conversation with nothing unread.")
     expect({"home": [1, 9], "work": [4]}, ["work", "home"], "Go by each one's last message.")
+    tied = order_of({"home": [3], "work": [3]})
+    tied.require(len(tied.value) == 2, "Two may end at the same time. Keep both.", "both names")
     for rng in samples():
         names = words(rng, 4)
         expect({name: [names.index(name) + 1] for name in rng.sample(names, 4)}, names, VARIED)
@@ -94,25 +104,27 @@ def check_order(answer: Function) -> None:
 )
 def check_unread(answer: Function) -> None:
     def expect(ids: list[str], watermark: str | None, wanted: list[str], advice: str) -> None:
-        log = [Message(id=id, role="assistant" if id == "b" else "user") for id in ids]
-        log = [m.model_copy(update={"kind": "summary"}) if m.id == "s" else m for m in log]
+        roles: dict[str, Role] = {"b": "assistant"}
+        kinds = {"s": "summary", "r": "reminder"}
+        log = [Message(id=id, role=roles.get(id, "user"), kind=kinds.get(id)) for id in ids]
         given = f"watermark={watermark!r}, and messages with the ids {ids[::-1]}, newest first"
         tried = Attempt(answer, reversed(log), watermark, given=given)
         found = [getattr(m, "id", None) for m in tried.returns(list, f"the messages {wanted}")]
         if None in found:
             advice = "Return the messages themselves."
         elif found == wanted[::-1]:
-            advice = "Those are the right messages, but return them oldest first."
+            advice = "Return them oldest first. Times may be equal, so go by the place in the log."
         tried.require(found == wanted, advice, str(wanted), str(found))
 
     expect([*"abc"], None, [*"abc"], "With no watermark, all are unread, whoever spoke.")
     expect([*"abcd"], "b", [*"cd"], "The watermark's own message has been read, and all before it.")
     expect([*"abc"], "c", [], "The watermark is at the end, so nothing is unread.")
-    expect([*"asc"], None, [*"ac"], "Message s is a summary. Leave out what has a `kind`.")
-    expect([*"asc"], "s", ["c"], "Message s has a `kind`. Look for the watermark before that.")
     for rng in samples():
         ids, read = words(rng, 7), rng.randrange(7)
         expect(ids, ids[read], ids[read + 1 :], "Ids have no order. Go by the place in the log.")
+    expect([*"asc"], None, [*"ac"], "Message s is a summary. Leave it out, and keep the others.")
+    expect([*"arc"], "a", ["c"], "Message r is a reminder. Leave out every `kind` but None.")
+    expect([*"asc"], "s", ["c"], "Message s has a `kind`. Look for the watermark before that.")
 
 
 @YOUR_TURN.task(finalise, "Judge a run", is_replaceable=True)
@@ -123,7 +135,8 @@ def check_unread(answer: Function) -> None:
 def check_finalise(answer: Function) -> None:
     for report in ("", "I have saved it.", "There is nothing to save."):
         for outcome, expected, advice in [
-            (Outcome(report, 2, "", True), "merge", "It committed, and nothing went wrong."),
+            (Outcome(report, 1, "", True), "merge", "It committed, and its `error` is empty."),
+            (Outcome(report, 2, "", True), "merge", "A run may make several commits."),
             (Outcome(report, 0, "", True), "no_changes", "A call said that nothing is needed."),
             (Outcome(report, 0, "", False), "failed", "It made no call. Words prove nothing."),
             (Outcome(report, 1, "timeout", True), "failed", "It stopped halfway through its work."),
@@ -157,13 +170,13 @@ def check_settle(answer: Function) -> None:
         merges, moves = int(verdict == "merge"), verdict != "failed" and not error
         advice = 'Call `merge` once if the verdict is "merge", and never otherwise.'
         tried.require(len(at_merges) == merges, advice, f"calls: {merges}", f"{len(at_merges)}")
-        advice = "Merge first. If the process dies between the two steps, no fact may be lost."
+        advice = "Merge first, before you even open the file. The process may die between the two."
         tried.require({*at_merges} <= {old}, advice, f"{old} during the merge", str(at_merges))
         wanted = "msg-9" if moves else old
-        advice = "That run is done, so write `last_id` to the file, or it is read again for ever."
+        advice = "The file must now hold only `last_id`, or that run is read again for ever."
         advice = advice if moves else "That run's work is not in memory. It must be read again."
         tried.require(held() == wanted, advice, f"the watermark at {wanted}", f"at {held()}")
-        tried.equals(moves, "Return whether the watermark moved.")
+        tried.equals(moves, "Return True if the watermark moved, and False if not.")
 
     runs: list[tuple[str, Exception | None]] = [
         (v, None) for v in ("merge", "no_changes", "failed")

@@ -21,15 +21,17 @@ def check_decide(answer: Function) -> None:
         ahead, behind = rng.randint(1, 9), rng.randint(1, 9)
         for given, expected, advice in [
             ((0, 0, False), [], "Both sides have the same commits, so no move is needed."),
-            ((ahead, 0, False), ["push"], "Only the remote lacks commits."),
-            ((0, behind, False), ["pull"], "Only we lack commits."),
-            ((ahead, behind, False), ["pull", "push"], "A push is refused while we are behind."),
+            ((ahead, 0, False), ["push"], "Only the remote lacks commits. One push sends all."),
+            ((0, behind, False), ["pull"], "Only we lack commits. One pull brings all."),
+            ((ahead, behind, False), ["pull", "push"], "Do both. A push is refused until we pull."),
             ((0, behind, True), ["wait"], "A pull could overwrite the uncommitted edits."),
             ((ahead, behind, True), ["wait"], "We may not pull, and a push would be refused."),
             ((ahead, 0, True), ["push"], "Uncommitted edits hold up a pull, but not a push."),
             ((0, 0, True), [], "There is nothing to pull, so there is nothing to wait for."),
         ]:
-            Attempt(answer, *given).equals(expected, advice)
+            tried = Attempt(answer, *given)
+            tried.returns(list, str(expected))
+            tried.equals(expected, advice)
 
 
 @YOUR_TURN.task(retry_sync, "Try again, or give up", is_replaceable=True)
@@ -43,6 +45,7 @@ def check_retry(answer: Function) -> None:
         ([pushed], "pushed", "Return the attempt's own result as soon as there is one."),
         ([conflict], "conflict", "A conflict is a result too. Trying again would not cure it."),
         ([race, race, pushed], "pushed", "Try again after each Overtaken."),
+        ([race] * 5, "unreachable", "Use all of the `tries`, and then return a failure."),
         ([Unreachable("down")], "unreachable", "The user is waiting, so give up at once."),
         ([race, Unreachable("down")], "unreachable", "Give up at the first Unreachable."),
     ]
@@ -52,7 +55,7 @@ def check_retry(answer: Function) -> None:
         result = tried.returns(Result, expected)
         actual = f"status {result.status!r}, from call {calls}"
         tried.require(actual == expected, advice, expected, actual)
-        advice = "Say why in `detail`. The error's own text will do."
+        advice = "Say why in `detail`. An Unreachable has a text, but an Overtaken has none."
         tried.require(status != "unreachable" or result.detail, advice, "a detail")
     gives_up_and_hides_no_bug(answer)
 

@@ -1,13 +1,14 @@
 """The functions that the learner writes in lab v0.8."""
 
 import json
+from functools import wraps
 from typing import Any
 
 from minilletta.course.checks.v0_8 import try_change
 from minilletta.course.checks.variety import VARIED, samples, some, words
 from minilletta.course.exercise import Attempt, Function, Mistake, Sheet, hints
 from minilletta.store.memory.files import Files
-from minilletta.store.memory.git import AGENT, REFLECTOR, USER, Author
+from minilletta.store.memory.git import AGENT, USER, Author
 from minilletta.store.memory.repository import Change
 from minilletta.store.memory.validation import LIMITS_FILE
 
@@ -61,7 +62,8 @@ def check_leaks(answer: Function) -> None:
     for before, after, paths, advice in [
         (clean, leak, ["a.md"], "That file gains a secret. Return its path."),
         (clean, {"a.md": "- coffee"}, [], "There is no secret in that."),
-        (leak, {"a.md": "- old pin k9x2\n- tea"}, [], "That secret was already there."),
+        (leak, {"a.md": "- pin k9x2\n- k9x2"}, [], "That secret was already there."),
+        (clean, {"a.md": "PIN=k9x2."}, ["a.md"], "A secret need not have spaces around it."),
         (leak, {}, [], "Deleting a file adds nothing."),
         (leak, leak | {"b.md": "k9x2"}, ["b.md"], "It is new to b.md, which is a new file."),
         (
@@ -88,16 +90,24 @@ def check_leaks(answer: Function) -> None:
     "The order matters: replace the longest secret first.",
 )
 def check_hide(answer: Function) -> None:
+    @wraps(answer)
+    def hidden(text: str, secrets: list[str]) -> Any:
+        given, result = sorted(secrets), answer(text, secrets)
+        if sorted(secrets) != given:
+            advice = "Take nothing out of `secrets`: the layer needs them all again."
+            raise Mistake(advice, expected=f"secrets={given}", actual=f"secrets={secrets}")
+        return result
+
     for text, secrets, expected, advice in [
         ("use k9x2 now", ["k9x2"], "use * now", "Replace the secret, and keep the rest."),
         ("Good morning", [], "Good morning", "With no secrets, the text stays as it is."),
-        ("k9x2, m4z7, k9x2", ["k9x2", "m4z7"], "*, *, *", "Hide each secret in every place."),
+        ("k9x2, m4z7, k9x2", ["k9x2", "m4z7"], "*, *, *", "Hide every copy, and keep the rest."),
         ("k9x2-prod", ["k9x2", "k9x2-prod"], "*", "The end of the longer secret still shows."),
         ("k9x2-prod", ["k9x2-prod", "k9x2"], "*", "The end of the longer secret still shows."),
         ("abxyz9", ["xyz9", "abxyz9"], "*", "The start of the longer secret still shows."),
         ("a.b+ axb", ["a.b+"], "* axb", "A secret is plain text, not a regular expression."),
     ]:
-        Attempt(answer, text, secrets).equals(expected.replace("*", "[redacted]"), advice)
+        Attempt(hidden, text, secrets).equals(expected.replace("*", "[redacted]"), advice)
     for rng in samples():
         secrets = some(rng, said := words(rng, 5))
         expected = " ".join("[redacted]" if word in secrets else word for word in said)
@@ -115,10 +125,11 @@ def check_locks(answer: Function) -> None:
         limits = {LIMITS_FILE: json.dumps({"readOnlyFiles": [policy]})}
         old, edit, unlock = limits | {policy: "- Ask."}, {policy: "- Go."}, {LIMITS_FILE: "{}"}
         for after, author, paths, advice in [
-            (old | edit, AGENT, [policy], "That file is on the list."),
+            (old | edit, AGENT, [policy], "Return what it touches that is on the list."),
             (old | {"human.md": "- tea"}, AGENT, [], "It touches no file on the list."),
+            (old | {policy[1:]: ""}, AGENT, [], "Compare whole paths, not parts of a text."),
             (old | edit, USER, [], "The owner may change anything."),
-            (limits, REFLECTOR, [policy], "Deleting a file changes it too."),
+            (limits, AGENT, [policy], "Deleting a file changes it too."),
             (old | unlock, AGENT, [LIMITS_FILE], "With the list empty, its next edit would pass."),
             (edit | unlock, AGENT, [LIMITS_FILE, policy], "Read the list from before the change."),
             (old | edit, Author("Plug-in", ""), [policy], "Restrict everyone but the owner."),
@@ -127,6 +138,8 @@ def check_locks(answer: Function) -> None:
     _has_paths(try_change(answer, {}, {"a.md": ""}, AGENT), [], "There may be no limits file.")
     tried = try_change(answer, {}, {LIMITS_FILE: "{}"}, AGENT)
     _has_paths(tried, [LIMITS_FILE], "Only the owner may create the limits file.")
+    tried = try_change(answer, unlock, limits, AGENT)
+    _has_paths(tried, [LIMITS_FILE], "A limits file with no list is still the owner's alone.")
 
 
 @YOUR_TURN.task(apply_approved, "Apply what was approved")
@@ -143,16 +156,24 @@ def check_approved(answer: Function) -> None:
             raise Mistake(advice, given=f"now={given}", expected="the same", actual=f"now={now}")
         return files
 
+    keep = "The change does not touch human.md, so make it, and keep the later fact there."
     for rng in samples(5):
         old, new, other = words(rng, 3)
         rule, changed, fact = {"persona.md": old}, {"persona.md": new}, {"human.md": other}
         empty = {"human.md": ""}
         for before, after, now, expected, advice in [
             (rule, changed, rule, changed, "Nothing has happened since, so make the change."),
-            (rule | empty, changed | empty, rule | fact, changed | fact, "Keep the later fact."),
+            (rule | empty, changed | empty, rule | fact, changed | fact, keep),
             (rule, changed, {"persona.md": other}, None, "That would overwrite a later edit."),
             (rule, changed, fact, None, "The file has been deleted since, which is a change."),
             (rule, {}, rule | fact, fact, "The held change deletes a file."),
             ({}, rule, fact, rule | fact, "The held change creates a file."),
+            (
+                {},
+                rule,
+                changed,
+                None,
+                "A file of that name has been made since.",
+            ),
         ]:
             try_change(applied, before, after, AGENT, now).equals(expected, advice)

@@ -1,13 +1,16 @@
 """The functions that the learner writes in lab v1.0."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations
+from typing import get_args
 
 from minilletta.agent import Agent
 from minilletta.core import words
 from minilletta.course.checks import variety
-from minilletta.course.exercise import Attempt, Function, Sheet, hints
+from minilletta.course.exercise import Attempt, Function, Mistake, Sheet, hints
 from minilletta.course.kit.lab import lab_agent
+from minilletta.palace import Verdict
 from minilletta.palace.why.verdicts import decide_verdict
 from minilletta.store.memory.edits import with_file
 from minilletta.store.memory.git import USER
@@ -60,9 +63,12 @@ def check_sources(answer: Function) -> None:
 
     expect("human: add tea", [("default", "msg-1")], "Return a list, with a tuple for the trailer.")
     expect("Add a file", [], "A commit that was made by hand has no source.")
-    expect("Add two", [("work", "msg-9"), ("work", "msg-10")], "Keep every source, in order.")
+    expect("Add a file", [], "Not every line below the subject is a trailer.", "I typed it.")
+    advice = "Keep every source, in the order of the lines."
+    expect("Add two", [("work", "msg-9"), ("work", "msg-10")], advice)
     expect("Change", [("work", "msg-4")], "Skip the other trailers.", "Replaces: human.md")
     expect("Add", [("trip to Rome", "msg-2")], "A conversation's name may have spaces in it.")
+    expect("Add", [("next-day", "msg-2")], "A conversation's name is all the rest of the line.")
     advice = "The subject may quote the user, so it is never a trailer."
     expect("Source: the wiki, page 12", [("default", "msg-3")], advice)
     for rng in variety.samples(5):
@@ -84,12 +90,13 @@ def check_mentions(answer: Function) -> None:
     expect("an important report", "port", False, "Compare whole words, and not letters.")
     expect("port 54330", "port 5433", False, "Compare whole words: a number is one too.")
     expect("Berlin, Germany.", "berlin germany", True, "Case and punctuation do not count.")
-    expect("我叫小陆，在杭州做后端", "杭州", True, "Chinese has no spaces. Use `words.words`.")
+    expect("我叫小陆，在杭州做后端", "杭州", True, "Use `words.words` on both, for Chinese.")
+    expect("- I use", "I use pnpm", False, "The text may end before the phrase does.")
     expect("tabs, not spaces", "spaces, not tabs", False, "The order of the words matters.")
     expect("I never eat meat", "I eat meat", False, "The words must stand together.")
     for rng in variety.samples(5):
         a, b, c = variety.words(rng, 3)
-        expect(f"{a} {b} {a} {c} {b}", f"{a} {c}", True, "The first word may occur twice.")
+        expect(f"{a} {b} {a} {a} {c}", f"{a} {c}", True, "The first word may occur many times.")
 
 
 @YOUR_TURN.task(find_places, "Look in every place")
@@ -100,7 +107,15 @@ def check_mentions(answer: Function) -> None:
 )
 def check_places(answer: Function) -> None:
     agent = lab_agent("v0.3")
-    said, gone, told, filed, draft, late, echo = variety.words(variety.samples(1)[0], 7)
+    said, gone, told, filed, draft, late, echo, old = variety.words(variety.samples(1)[0], 8)
+    here = agent.conversation("here")
+
+    def holds(word: str, text: object) -> bool:
+        if not isinstance(text, str):
+            raise Mistake(
+                "`holds` needs one text, and got this.", expected="a str", actual=repr(text)
+            )
+        return word in text
 
     def commit(path: str, word: str) -> None:
         agent.memory.edit(lambda files: with_file(files, path, word, "Notes."), "Add", USER)
@@ -110,7 +125,8 @@ def check_places(answer: Function) -> None:
     agent.chat("Hello", "here")
     commit("told.md", told)
     agent.chat("Good morning", "here")
-    agent.conversation("here").add("assistant", echo)
+    here.add("assistant", echo)
+    here.evict([here.add("user", old), here.add("user", old, kind="memory_update")], summary=old)
     agent.conversation("there").add("user", said)
     commit("late.md", late)
     (agent.memory.path / "draft.md").write_text(draft, encoding="utf-8")
@@ -119,6 +135,7 @@ def check_places(answer: Function) -> None:
     for word, story, wanted in [
         ("morning", "the user said it here", {"log", "context"}),
         (said, "the user said it in another conversation", {"log"}),
+        (old, "only a summary has it now: its message and its update were evicted", {"log"}),
         (echo, "only the assistant said it", set()),
         (gone, "it was committed, and then removed", {"history"}),
         (draft, "it is in a file that was never committed", {"loose_edit"}),
@@ -128,7 +145,7 @@ def check_places(answer: Function) -> None:
         ("honest", "it is in this conversation's first prompt", {*committed, "prompt"}),
     ]:
         given = f"a test for {word!r}, where {story}. Also, persona.md is deleted from the folder"
-        tried = Attempt(answer, agent, "here", lambda text, w=word: w in text, given=given)
+        tried = Attempt(answer, agent, "here", partial(holds, word), given=given)
         found = tried.returns(set, "a set of names")
         wrong = ", ".join(sorted(map(repr, found ^ wanted)))
         shown = (str(sorted(each, key=str)) for each in (wanted, found))
@@ -142,12 +159,13 @@ def check_places(answer: Function) -> None:
 )
 def check_verdict(answer: Function) -> None:
     def expect(places: list[str], advice: str) -> None:
-        Attempt(answer, set(places), given=f"the places {places}").equals(
-            decide_verdict(set(places)), advice
-        )
+        tried = Attempt(answer, set(places), given=f"the places {places}")
+        if isinstance(tried.value, str) and tried.value not in get_args(Verdict):
+            advice = "That is not one of the ten verdicts. Compare your spelling with the table's."
+        tried.equals(decide_verdict(set(places)), advice)
 
     order = ["head", "loose_edit", "remote", "refusal", "history", "context", "log"]
-    expect([], "No place holds it. Compare your spelling with the table's.")
+    expect([], "No place holds it, so the last row applies.")
     expect(["head", "resident", "prompt"], "It is resident, and this conversation has it.")
     expect(["head", "resident"], "It is resident, but this conversation has not been told.")
     for place in order:
