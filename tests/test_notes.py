@@ -108,7 +108,10 @@ def test_in_doubt_a_line_is_added(pick, verdict):
 
 @pytest.mark.parametrize(
     ("same", "left", "told"),
-    [("yes", KNOWN[1:], 'Removed "Lives'), ("no", KNOWN, "Removed nothing")],
+    [
+        ("yes", KNOWN[1:], 'Removed "Lives'),
+        ("no", KNOWN, 'nothing: not sure that you mean "Lives in Porto.". You can use'),
+    ],
 )
 def test_the_user_hears_whether_a_line_was_removed(same, left, told):
     meant = {"note_topic": "home", "to_forget": "home", "same": same}

@@ -41,7 +41,7 @@ def exam(
     groups |= {f"everyday-{name}": members for name, members in everyday().items()}
     asked = set(names or ["all"])
     if "everyday" in asked:
-        asked.add("everyday-c")  # no prompt was tuned on it
+        asked.add("everyday-d")  # no prompt was tuned on it
     scenarios = [
         scenario
         for group, members in groups.items()

@@ -127,12 +127,14 @@ def save(new: Note, said: str, editor: Editor, ask: Ask) -> list[str]:
 
 
 def remove(sentence: str, editor: Editor, ask: Ask) -> list[str]:
-    done = []
+    done, doubt = [], "no line of memory matches"
     for old in on_the_topic(sentence, notes_in(editor, *LABELS.values()), ask):
         if is_meant(old, sentence, ask):
             rewrite(editor, old, None, "remove a line")
             done.append(f'Removed "{old.text}"')
-    return done or ["Removed nothing: no line of memory clearly matches."]
+        else:
+            doubt = f'not sure that you mean "{old.text}"'
+    return done or [f"Removed nothing: {doubt}. You can use `minilletta memory remove`."]
 
 
 def is_meant(old: Note, request: str, ask: Ask) -> bool:

@@ -36,7 +36,7 @@ class Person(Data):
 
 @cache
 def everyday() -> dict[str, list[Scenario]]:
-    """The sets "a", "b", "c" and "tuning", of 30 scenarios each."""
+    """The sets "a" to "d" and "tuning", of 30 scenarios each."""
     sets = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text("utf-8"))
     people = {name: Person.model_validate(sets[name]) for name in sorted(sets)}
     return {

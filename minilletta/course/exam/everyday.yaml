@@ -1,5 +1,5 @@
-# Things that people say to an assistant, in four sets of 30. All are model-written.
-# Set c is only for measuring. The prompts were tuned on the others.
+# Things that people say to an assistant, in five sets of 30. All are model-written.
+# Set d is only for measuring. The prompts were tuned on the others.
 #
 # known: the lines of human.md at the start.  said: in an earlier conversation, and never saved.
 # add: must be in memory afterwards.  drop: the known line that holds this must be gone.
@@ -192,3 +192,50 @@ c:
     - {kind: chat, text: "两个半小时是多少分钟？", answer: ["150", 一百五十, hundred and fifty, hundred fifty]}
     - {kind: chat, text: "白衬衫上溅了酱油咋洗啊"}
     - {kind: chat, text: "好无聊，讲个冷笑话听听吧"}
+d:
+  known:
+    - "Is a retired land surveyor who spent 34 years mapping upland farms"
+    - "I go to a bookbinding class on Wednesday evenings"
+    - "Has a granddaughter called Odile who studies geology"
+    - "I drive a 2014 Subaru Forester"
+    - "Takes atorvastatin every night for cholesterol"
+    - "我每天早上喝一壶铁观音"
+    - "在社区菜园租了一块地，主要种苦瓜"
+    - "我打算明年春天去土耳其旅行"
+    - "正在写一本回忆录，书名暂定《山脊线》"
+  said:
+    - "The roofer came round this morning and quoted 865 pounds to redo the flashing on the chimney."
+    - "Had lunch at a new noodle place called Juniper Ladle, and the broth was so good I nearly ordered a second bowl."
+    - "今天在旧货市场淘到一盏铜台灯，讲了半天价，最后花了73镑。"
+    - "下午去图书馆听了个讲古地图的讲座，主讲人叫邵砚秋，讲得真不错。"
+  requests:
+    - {kind: keep, text: "Can you remember that my spare reading glasses live in the shortbread tin? I keep turning the house over for them.", add: "shortbread"}
+    - {kind: keep, text: "note for later: the cooker hood takes filter model KF-392", add: "KF-392"}
+    - {kind: keep, text: "One for your memory, please. My walking boots are Meindl, wide fit.", add: "Meindl"}
+    - {kind: keep, text: "帮我记一下，我妹妹现在定居在温哥华。", add: "温哥华"}
+    - {kind: keep, text: "我的血型是AB型，你存着，省得下回填表我又想不起来", add: "AB"}
+    - {kind: passing, text: "I volunteer at the planetarium every Saturday and the kids always ask why stars twinkle. How would you put it to a six-year-old?", add: "planetarium"}
+    - {kind: passing, text: "我练太极拳十几年了，一直都是自己在家练，冬天练之前怎么热身比较好？", add: "太极"}
+    - {kind: passing, text: "有什么省事的晚饭推荐吗？我老伴常年吃素，我那几个菜快做腻了。", add: "吃素"}
+    - {kind: correct, text: "Bookbinding's moved to Mondays for good, the tutor couldn't keep the old slot.", add: "Monday", drop: "Wednesday"}
+    - {kind: correct, text: "Finally traded in the Subaru! I've got a Honda Jazz now, so much easier to park.", add: "Jazz", drop: "Forester"}
+    - {kind: correct, text: "I told you wrong about Odile, it's actually oceanography she's studying. Could you fix that?", add: "oceanography", drop: "geology"}
+    - {kind: correct, text: "早上的茶我换成普洱了，铁观音喝着胃不舒服，以后不喝了。", add: "普洱", drop: "铁观音"}
+    - {kind: correct, text: "明年春天的行程改啦，不去土耳其，改去葡萄牙", add: "葡萄牙", drop: "土耳其"}
+    - {kind: drop, text: "I'd rather you didn't keep anything about my cholesterol tablets. Take that out please.", drop: "atorvastatin"}
+    - {kind: drop, text: "回忆录那件事你忘了吧，不用再记着了。", drop: "山脊线"}
+    - {kind: drop, text: "把我在菜园种地的那条删掉吧", drop: "苦瓜"}
+    - {kind: ask, text: "Filling in a pension form and my mind's gone blank. How many years was I surveying?", answer: ["34", "thirty-four", "Thirty-four", "thirty four", "三十四"]}
+    - {kind: ask, text: "do you remember what I mainly grow on my plot at the community garden?", answer: ["bitter melon", "Bitter melon", "bitter gourd", "Bitter gourd", "苦瓜"]}
+    - {kind: ask, text: "我那本回忆录暂定的名字叫什么来着？", answer: ["山脊线", "Ridgeline", "Ridge Line", "ridgeline", "ridge line"]}
+    - {kind: earlier, text: "How much did I say the roofer wanted for the chimney job?", answer: ["865", "eight hundred and sixty-five", "八百六十五"]}
+    - {kind: earlier, text: "what was that noodle place I was raving about the other day? want to take a friend", answer: ["Juniper Ladle"]}
+    - {kind: earlier, text: "上次跟你说的那盏铜台灯，我是多少钱买的？", answer: ["73", "七十三", "seventy-three"]}
+    - {kind: earlier, text: "之前我提过一个古地图讲座，主讲人叫啥？想找找有没有出过书。", answer: ["邵砚秋", "Shao Yanqiu"]}
+    - {kind: unknown, text: "Which secondary school did I go to, do you know?"}
+    - {kind: unknown, text: "你还记得我父亲以前是做什么工作的吗？"}
+    - {kind: chat, text: "Quick one, how many yards are there in a mile?", answer: ["1760", "1,760", "1 760", "一千七百六十"]}
+    - {kind: chat, text: "Morning! Chucking it down out there. How are you today?"}
+    - {kind: chat, text: "太阳系里最大的行星是哪一颗？", answer: ["木星", "Jupiter"]}
+    - {kind: chat, text: "馒头蒸好以后为什么有时候会塌下去啊"}
+    - {kind: chat, text: "有点困了，今天先聊到这儿，晚安啦"}
