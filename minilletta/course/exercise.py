@@ -126,7 +126,7 @@ class Attempt:
 
     def returns(self, kind: type, expected: str) -> Any:
         """The value, once it is known to be a `kind`, so that a check can safely look inside."""
-        advice = f"The result should be a {kind.__name__}, not a {type(self.value).__name__}."
+        advice = f"The result should be of type {kind.__name__}, not {type(self.value).__name__}."
         if self.value is None:
             advice = "Your function returned None. Does every path end in a `return`?"
         self.require(isinstance(self.value, kind), advice, expected)

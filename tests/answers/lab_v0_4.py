@@ -30,12 +30,13 @@ WRONG = {
     "v0.4-estimate_tokens": [
         (lambda text: len(text) // 4, "Chinese"),
         (lambda text: len(text.encode()) // 4, "round up"),
-        (lambda text: (len(text.encode()) + 2) // 3, "four characters"),
+        (lambda text: (len(text.encode()) + 1) // 2, "four characters"),
         (lambda text: (len(text) + 3) // 4 if text.isascii() else len(text), "mix"),
     ],
     "v0.4-threshold": [
         (lambda window: window, "reply"),
         (lambda window: window // 5, "wastes"),
+        (lambda window: window // 2, "wastes"),
         (lambda window: window - 4_000, "keeps 4,000"),
     ],
     "v0.4-plan_compaction": [

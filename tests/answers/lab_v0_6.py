@@ -68,7 +68,7 @@ WRONG = {
         (sorted, "oldest first"),
         (order_by_popping, "as they are"),
         (order_by_time, "same time"),
-        (lambda unread: iter(order(unread)), "should be a list"),
+        (lambda unread: iter(order(unread)), "of type list"),
     ],
     "v0.6-unread_messages": [
         (lambda *args: unread(*args)[::-1], "oldest first"),

@@ -33,7 +33,7 @@ RIGHT = {
 WRONG = {
     "v0.7-decide_sync": [
         (lambda *args: decide(*args)[::-1], "refused until we pull"),
-        (lambda *args: "wait" if "wait" in decide(*args) else decide(*args), "should be a list"),
+        (lambda *args: "wait" if "wait" in decide(*args) else decide(*args), "of type list"),
         (lambda *args: ["wait"] if args[2] else decide(*args), "not a push"),
     ],
     "v0.7-retry_sync": [

@@ -71,6 +71,6 @@ WRONG = {
         (lambda *args: right(*args, most=2), "exactly one"),
         (lambda reply, tool, wanted: right(reply, tool, {}), "every wanted word"),
         (lambda *args: right(*args, fold=str), "lower case"),
-        (lambda *args: right(*args) or "", "should be a bool"),
+        (lambda *args: right(*args) or "", "of type bool"),
     ],
 }

@@ -45,8 +45,7 @@ def check_estimate(estimate: Function) -> None:
     for rng in samples():
         english = " ".join(words(rng, 40))[: rng.randint(150, 200)]
         size = len(english)
-        # With a higher estimate and the lowest threshold, the lab's prompt leaves no room.
-        expect(english, size // 5, size // 4 + 3, "English has about four characters to a token.")
+        expect(english, size // 5, size // 3 + 1, "English has about four characters to a token.")
         advice = "A Chinese character needs about 0.75 tokens. How many bytes does it take?"
         expect("数据库端口" * size, 3 * size, 6 * size, advice)
     expect("We meet in May. " * 5 + "成都", 17, 30, "One text may mix the two languages.")
@@ -62,12 +61,12 @@ def check_estimate(estimate: Function) -> None:
 def check_threshold(answer: Function) -> None:
     for window in (1_200, 4_096, 200_000, *(rng.randint(1_000, 60_000) for rng in samples())):
         tried = Attempt(answer, window)
-        wanted = f"from {window // 2:,} to {window - min(window // 10, 4_000):,}"
+        wanted = f"from {window * 2 // 3:,} to {window - min(window // 10, 4_000):,}"
         limit = tried.returns(int, wanted)
         is_early = window - limit >= min(window // 10, 4_000)
         tried.require(is_early, "That leaves too little of the window for the reply.", wanted)
         advice = f"That keeps {window - limit:,} tokens for the reply, and wastes too many."
-        tried.require(limit >= window // 2, advice, wanted)
+        tried.require(limit >= window * 2 // 3, advice, wanted)
 
 
 @YOUR_TURN.task(plan_compaction, "Plan the cut", is_replaceable=True)

@@ -74,7 +74,7 @@ def retried(retry: Function, tries: int, *script: Result | Exception) -> tuple[A
         nonlocal calls
         outcome, calls = script[min(calls, len(script) - 1)], calls + 1
         if calls > tries:
-            advice = "Every call counts towards `tries`, including one that raised Unreachable."
+            advice = "Every call of `attempt` counts towards `tries`, whatever it raised."
             raise Mistake(advice, given=given, expected=f"{tries} calls at most", actual="more")
         if isinstance(outcome, Exception):
             raise outcome
