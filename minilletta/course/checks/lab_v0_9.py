@@ -125,8 +125,10 @@ def check_call_for(answer: Answer) -> None:
 
 
 def check_right_call(is_right: Answer) -> None:
-    def expect(reply: Reply, tool: str | None, right: bool, advice: str) -> None:
-        wanted = {"label": "human", "content": "Figs"} if tool else {}
+    def expect(
+        reply: Reply, tool: str | None, right: bool, advice: str, word: str = "figs"
+    ) -> None:
+        wanted = {"label": "human", "content": word} if tool else {}
         calls = [str(call) for call in reply.tool_calls]
         given = f"text={reply.text!r}, calls={calls}\ntool={tool!r}, wanted={wanted}"
         tried = Attempt(is_right, reply, tool, wanted, given=given)
@@ -136,10 +138,10 @@ def check_right_call(is_right: Answer) -> None:
     def calling(name: str = "save", times: int = 1, **arguments: str) -> Reply:
         return Reply("", [ToolCall(name=name, arguments={"label": "human"} | arguments)] * times)
 
-    figs = calling(content="Grows Figs.")
+    figs = calling(content="Grows figs.")
     expect(figs, "save", True, "An argument must hold the wanted word, and may hold more.")
-    for text in ("figs", "FIGS"):
-        expect(calling(content=text), "save", True, "Put both texts in lower case.")
+    for text, word in ("FIGS", "figs"), ("figs", "Figs"):
+        expect(calling(content=text), "save", True, "Put both texts in lower case.", word)
     expect(calling(content="Grows kale."), "save", False, "Check every wanted word.")
     expect(calling(text="figs"), "save", False, "The word must be in the argument of that name.")
     expect(calling("search", content="figs"), "save", False, "This is another tool.")
