@@ -57,9 +57,19 @@ VALUE = OPENING + rf"""(?P<value>(?<=["“「])\w[\w ]{{5,80}}(?=["”」])|{CHA
 NUMBER = r"\d{4,12}|\d{3} \d{3}|\d\d?(?:[ -]\d\d?){2,7}"
 DIGITS = OPENING + rf"(?P<value>{NUMBER})(?![a-z\d年]|[-.,]\w)"
 SEVERAL_WORDS = r" ?(?P<value>(?!\w+ed )(?:[a-z]{3,20} ){3,23}[a-z]{3,20})"
+A_QUALITY = re.compile(
+    r"\w+(?:ed|[ai]ble|less|where|thing)|(?:in|un)?(?:correct|secure|valid|known|safe)|secret"
+    r"|strong(?:er)?|longer|shorter|weaker|simple|complex|random|unique|private|different|missing"
+    r"|optional|mandatory|necessary|important|temporary|forgotten|stolen|hidden|broken|working"
+    r"|expiring|changing|obvious|enough|case-sensitive|weak|long|short|easy|hard|good|fine|okay"
+    r"|wrong|right|same|here|there|gone|lost|blank|empty|none|null|true|false|only|just|also"
+    r"|kept|sent|below|above|mine|yours|that|this|what|ready|text|string",
+    re.IGNORECASE,
+)
 # Words that end a sentence and make no phrase: "blue horse river", but not "kept in a vault".
 BARE_WORD = rf"(?!(?:{'|'.join(sorted(STOP_WORDS))}|not|never|always|too|\w+ly)\b)[a-z]{{3,20}}"
-BARE_WORDS = rf"(?P<value>(?!\w+(?:ed|ing) )(?:{BARE_WORD} ){{2,7}}{BARE_WORD})(?=[.,;!]|$|\n)"
+LAST_WORD = rf"(?!(?:{A_QUALITY.pattern})\b){BARE_WORD}"  # not "twelve letters long"
+BARE_WORDS = rf"(?P<value>(?!\w+(?:ed|ing) )(?:{BARE_WORD} ){{2,7}}{LAST_WORD})(?=[.,;!]|$|\n)"
 LETTERS_AND_DIGITS_NEXT = r"(?:(?<=[码碼令]) ?| )(?=[a-z@!]{3,40}\d{2})"  # "password hunter22"
 PASSWORD = (
     r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pw(?:d|(?! =))|_pass"
@@ -96,15 +106,6 @@ NOT_THE_THING_ITSELF = re.compile(
 END_OF_CLAUSE = re.compile(
     r"""["'`*)]*(?:[ \t]*(?:[\r\n,.;!(，。；！]|$)"""
     r"| (?:and|but|so|if|for|because|btw|by the way|in case)\b)"
-)
-A_QUALITY = re.compile(
-    r"\w+(?:ed|[ai]ble|less|where|thing)|(?:in|un)?(?:correct|secure|valid|known|safe)|secret"
-    r"|strong(?:er)?|longer|shorter|weaker|simple|complex|random|unique|private|different|missing"
-    r"|optional|mandatory|necessary|important|temporary|forgotten|stolen|hidden|broken|working"
-    r"|expiring|changing|obvious|enough|case-sensitive|weak|long|short|easy|hard|good|fine|okay"
-    r"|wrong|right|same|here|there|gone|lost|blank|empty|none|null|true|false|only|just|also"
-    r"|kept|sent|below|above|mine|yours|that|this|what|ready|text|string",
-    re.IGNORECASE,
 )
 CARD = re.compile(
     r"(?<![A-Za-z\d])(?<!\w[.-])(?:(?:[46]\d|5[1-5]|2[2-7]|35)(?:[ -]?\d){14}|3[47](?:[ -]?\d){13}"
@@ -148,7 +149,7 @@ def could_be(kind: str, value: str, phrase: str, rest: str) -> bool:
         return False  # code has many short values, as in `password: bytes` and `pwd = args`
     is_quoted = re.search(r"""^://|[="‘“「]|'(?!s )""", phrase)
     ends_clause = END_OF_CLAUSE.match(phrase.rpartition(value)[2] + rest)
-    is_a_quality = A_QUALITY.fullmatch(value.rstrip("!?:").rpartition(" ")[2])
+    is_a_quality = A_QUALITY.fullmatch(value.rstrip("!?:"))
     return bool(is_no_word or is_quoted or (ends_clause and not is_a_quality))
 
 
