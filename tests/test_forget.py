@@ -456,6 +456,8 @@ def test_a_text_is_found_however_it_was_typed(stored, asked):
         ("Ann a book", "Anna"),
         ("C code", "C++"),
         ("she'll", "Shell"),
+        ("I've moved", "Ive"),
+        ("I’d like tea", "ID"),
         ("12,500", "500"),
         ("- Jane\n- Doe", "Jane Doe"),
     ],

@@ -76,7 +76,8 @@ def _gap(left: str, gap: str, right: str) -> str:
         symbol = r"[\W_]" if "\n" in gap else r"[[\W_]--\n]"  # two list items are not one phrase
         return rf"(?>\s++(?=\w)|%(?:20|40|2b)|{symbol}{{0,{len(gap) + 3}}})"  # "%20" is in a URL
     is_one_word = (left + right).isalpha() and not regex.search(f"(?V1){UNSPACED}", left + right)
-    return r"(?:(?<=\b\w)['’])?" if is_one_word else "[ -]?"  # OBrien, but not Shell and she'll
+    in_a_name = r"(?:(?<=\b\w)['’](?=\w{3}))?"  # O'Brien, but not she'll or I've
+    return in_a_name if is_one_word else "[ -]?"
 
 
 class Eraser:
