@@ -168,12 +168,6 @@ def check_approved(answer: Function) -> None:
             (rule, changed, fact, None, "The file has been deleted since, which is a change."),
             (rule, {}, rule | fact, fact, "The held change deletes a file."),
             ({}, rule, fact, rule | fact, "The held change creates a file."),
-            (
-                {},
-                rule,
-                changed,
-                None,
-                "A file of that name has been made since.",
-            ),
+            ({}, rule, changed, None, "A file of that name has been made since."),
         ]:
             try_change(applied, before, after, AGENT, now).equals(expected, advice)
